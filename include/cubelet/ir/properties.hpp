@@ -1,0 +1,44 @@
+// What a device is and can do, as the host and a kernel at comptime both read it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+namespace cubelet {
+
+/// The class of hardware behind a device.
+enum class DeviceKind : std::uint8_t {
+  Cpu,            ///< The host's vector units.
+  DiscreteGpu,    ///< A GPU with memory of its own.
+  IntegratedGpu,  ///< A GPU that shares the host's memory.
+  VirtualGpu,     ///< A GPU behind a hypervisor.
+  Software,       ///< A GPU imitated on the host.
+};
+
+/// The limits and capabilities of a device.
+struct DeviceProperties {
+  std::string backend;       ///< As `Device::open` spells it, such as "cuda".
+  std::string name;          ///< The maker's name for the hardware.
+  std::string architecture;  ///< What code is generated for, such as "sm_90" or "avx512".
+  DeviceKind kind = DeviceKind::Cpu;
+
+  int processors = 1;                        ///< Cores or multiprocessors; 1 where the API does not tell.
+  int min_plane_dim = 1;                     ///< The fewest units in a full plane: a power of two.
+  int max_plane_dim = 1;                     ///< The most. It equals `min_plane_dim` wherever the width can be fixed.
+  int max_units = 1;                         ///< The most units in a cube.
+  int default_units = 1;                     ///< The size of cube that `Grid::cover` uses.
+  int max_buffers = 0;                       ///< The most buffers in one launch.
+  std::array<std::uint64_t, 3> max_cubes{};  ///< The most cubes in one dispatch. Larger grids are split, and still run.
+
+  std::uint64_t max_shared_bytes = 0;   ///< `Shared` memory for one cube.
+  std::uint64_t max_local_bytes = 0;    ///< `Local` memory for one unit.
+  std::uint64_t max_binding_bytes = 0;  ///< The largest buffer argument.
+  std::uint64_t memory_bytes = 0;       ///< All of the device's memory; 0 where the API does not tell.
+
+  bool has_f64 = true;        ///< Whether kernels may use f64 and complex f64.
+  bool has_int64 = true;      ///< Whether kernels may use 64-bit integers, and so a wide `Index`.
+  bool has_atomics64 = true;  ///< Whether atomics work on 64-bit types.
+};
+
+}  // namespace cubelet

@@ -1,0 +1,14 @@
+# The core library: the IR, the language, the passes, the generators, the runtime and the back ends.
+find_package(fmt 9 REQUIRED GLOBAL)
+find_package(Threads REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ir/*.cpp os/*.cpp lang/*.cpp passes/*.cpp codegen/*.cpp runtime/*.cpp)
+add_library(cubelet ${sources} backends/list.cpp)
+add_library(cubelet::cubelet ALIAS cubelet)
+cubelet_configure(cubelet)
+target_include_directories(cubelet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_include_directories(cubelet SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")
+target_link_libraries(cubelet PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
+cubelet_add_subdirectories()

@@ -1,0 +1,10 @@
+# The tests mirror src/. Each folder with a CMakeLists.txt builds one program and registers it with CTest.
+find_package(GTest REQUIRED)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+add_library(cubelet_test_support STATIC ${support})
+cubelet_configure(cubelet_test_support)
+target_include_directories(cubelet_test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(cubelet_test_support PUBLIC cubelet GTest::gtest_main)
+
+cubelet_add_subdirectories()
