@@ -31,7 +31,8 @@ struct Target {
   /// - atomics on integers, and PlaneShuffle on u32.
   std::function<bool(const ir::Kernel& kernel, const ir::Instruction& instruction)> is_native;
 
-  /// Lowerings of the generator's own. They run after the common ones, and before the last simplification.
+  /// Lowerings of the generator's own. They run after the common ones, and before the last simplification. What
+  /// they emit has the IR's meaning, and is lowered in its turn if need be.
   std::vector<Pass> lowerings;
 };
 
@@ -48,10 +49,12 @@ void validate(const ir::Kernel& kernel, const DeviceProperties& properties);
 
 /// Optimises a valid kernel and lowers it for `target`. In the result:
 /// - every instruction is in the core or native;
-/// - no integer Div or Rem divides by zero or overflows, and each shift's count is below the width;
+/// - no integer Div or Rem divides by zero or overflows, and each shift's count is below the width, in the units that
+///   reach it: a generator that also computes masked-off lanes must keep those from trapping;
 /// - a guard is all the checking that an access needs, and an unchecked launch has only its masks left;
 /// - Shared memories have their offsets, and the kernel its `shared_bytes`;
-/// - if the width of a plane is fixed, PlaneDim, PlanePos and UnitPosInPlane are gone.
+/// - if the width of a plane is fixed, PlaneDim, PlanePos and UnitPosInPlane are gone;
+/// - AssumeUniform is gone. It is stripped last of all, so the target's own lowerings still see it.
 ir::Kernel prepare(const ir::Kernel& traced, const Target& target, const Options& options = {});
 
 }  // namespace cubelet::passes
