@@ -1,0 +1,47 @@
+// The wording of everything that the device reports.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+#include "backends/check/order.hpp"
+
+namespace cubelet::check {
+
+enum class Cause : std::uint8_t {
+  Race,            // With `other`, at the byte `number`.
+  Unwritten,       // At the byte `number`.
+  OutOfBounds,     // With the index `number` of `type`, in a memory of `limit` bytes.
+  DivisionByZero,  //
+  OversizedShift,  // By `number` of `type`.
+  AbsentUnit,      // The plane's unit `number`, where it has `limit`.
+  FalsePromise,    // The value is `number` of `type`, and `limit` for `other`.
+  Missed,          // A barrier or plane operation that the unit of `other` does not reach.
+  Deadlock,        // In a loop, with `number` cubes not started and `limit` running.
+  StepLimit,       // Of `limit` steps.
+};
+
+/// Something wrong that a unit did.
+struct Fault {
+  Cause cause;
+  Event at;
+  Event other;
+  std::uint64_t number = 0;
+  std::uint64_t limit = 0;
+  DType type = DType::U64;
+};
+
+struct Reporter {
+  const ir::Kernel& kernel;
+  std::array<std::uint64_t, 3> cubes;
+  std::uint32_t plane_dim;
+
+  /// Throws the Error. `use` is the instruction at which a doubtful value came to matter.
+  [[noreturn]] void raise(const Fault& fault, ir::Id use = ir::kNoId) const;
+};
+
+/// Warns on stderr of each branch that recorded nothing, once for its line.
+void warn_of_empty_branches(const ir::Kernel& kernel);
+
+}  // namespace cubelet::check
