@@ -1,0 +1,2 @@
+cubelet_add_test_program(gpu_lowerings)
+add_test(NAME gpu_lowerings COMMAND gpu_lowerings_tests)
