@@ -3,12 +3,15 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
+#include <random>
 
 #include "backends/check/backend.hpp"
 #include "ir/builder.hpp"
 #include "ir/types.hpp"
 #include "ir/verify.hpp"
+#include "passes/emulate_fma.hpp"
 #include "passes/emulate_planes.hpp"
 #include "passes/lower_narrow_types.hpp"
 
@@ -199,6 +202,67 @@ TEST(EmulatePlanes, AgreesWithADeviceWhosePlanesHaveOneUnit) {
     EXPECT_EQ(count(emulated, op) + count(emulated, Op::SyncPlane), 0);
     EXPECT_EQ(run(emulated, 0, 0), run(sample.kernel, 0, 0, "plane=1"));
   }
+}
+
+// Products whose low halves decide the rounding, sums that cancel, and special values.
+template <class Float>
+std::vector<std::array<Float, 4>> fma_cases() {
+  using Limits = std::numeric_limits<Float>;
+  std::mt19937_64 random(1);
+  const auto number = [&](int digits) {
+    const auto mantissa = static_cast<Float>(static_cast<std::int64_t>(random()) >> (63 - digits));
+    return std::ldexp(mantissa, static_cast<int>(random() % 20) - 10 - digits);
+  };
+  std::vector<std::array<Float, 4>> cases;
+  for (int turn = 0; turn < 3000; ++turn) {
+    const int digits = turn % 2 == 0 ? Limits::digits : Limits::digits / 2 + 1;
+    const Float a = number(digits);
+    const Float b = number(digits);
+    const std::array addends{number(digits), -(a * b), std::ldexp(number(3), -3 * Limits::digits)};
+    cases.push_back({a, b, addends[turn % 3]});
+  }
+  const std::array<Float, 5> specials{0, -Float{0}, 3, -Limits::infinity(), Limits::quiet_NaN()};
+  for (std::size_t turn = 0; turn < 125; ++turn) {
+    cases.push_back({specials[turn % 5], specials[turn / 5 % 5], specials[turn / 25]});
+  }
+  return cases;
+}
+
+template <class Float>
+void expect_fused(DType type, const DeviceProperties& properties) {
+  ir::Kernel kernel{.name = "fma", .memories = {{.alignment = 16}}};
+  ir::Builder out(kernel);
+  const std::vector<Id> place{out.emit(Op::CubePos, DType::U32), out.boolean(true)};
+  const auto member = [](std::uint32_t number) {
+    constexpr std::uint32_t kSize = sizeof(Float);
+    return ir::Access{.stride = 4 * kSize, .offset = number * kSize, .alignment = kSize};
+  };
+  std::vector<Id> operands(3);
+  for (std::uint32_t number = 0; number < 3; ++number)
+    operands[number] = out.access(Op::Load, type, member(number), place);
+  out.access(Op::Store, type, member(3), {place[0], place[1], out.emit(Op::Fma, type, operands)});
+  const ir::Kernel emulated = emulate_fma(kernel, properties);
+  EXPECT_EQ(count(emulated, Op::Fma), 0);
+
+  std::vector<std::array<Float, 4>> cases = fma_cases<Float>();
+  const auto device = check::open({});
+  const auto allocation = device->allocate(cases.size() * sizeof cases[0]);
+  const runtime::Range range{allocation.get(), 0, cases.size() * sizeof cases[0]};
+  device->upload(cases.data(), range);
+  device->launch(*device->compile(emulated, {}), {{cases.size(), 1, 1}, {&range, 1}, {}});
+  device->download(range, cases.data());
+  for (const auto& [a, b, c, result] : cases) {
+    const Float fused = std::fma(a, b, c);
+    const bool same =
+        std::isnan(fused) ? std::isnan(result) : result == fused && std::signbit(result) == std::signbit(fused);
+    ASSERT_TRUE(same) << std::hexfloat << a << " * " << b << " + " << c << " gave " << result;
+  }
+}
+
+TEST(EmulateFma, RoundsOnce) {
+  expect_fused<float>(DType::F32, {.has_f64 = true});
+  expect_fused<float>(DType::F32, {.has_f64 = false});
+  expect_fused<double>(DType::F64, {});
 }
 
 }  // namespace
