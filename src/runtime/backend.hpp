@@ -41,6 +41,12 @@ struct Range {
   Allocation* allocation = nullptr;
   std::uint64_t offset = 0;
   std::uint64_t bytes = 0;
+
+  bool operator==(const Range&) const = default;
+  [[nodiscard]] bool overlaps(const Range& other) const {
+    return allocation == other.allocation && bytes != 0 && other.bytes != 0 && offset < other.offset + other.bytes &&
+           other.offset < offset + bytes;
+  }
 };
 
 /// One run of a program, within the device's `max_cubes`.

@@ -1,0 +1,5 @@
+// The kernel language and the runtime.
+#pragma once
+
+#include <cubelet/lang/language.hpp>
+#include <cubelet/runtime/device.hpp>

@@ -1,0 +1,15 @@
+// Arithmetic, conversions and math functions in software, for targets that lack them.
+#pragma once
+
+#include <cubelet/ir/properties.hpp>
+
+#include "ir/builder.hpp"
+
+namespace cubelet::lang {
+
+/// Emits simpler instructions with the meaning of `instruction`, whose operands are values of `builder`, and gives
+/// their result. It takes any Arithmetic, Comparison, Cast or Math instruction outside the core that every generator
+/// has. What it emits may need lowering in turn, but never leads back to the same instruction.
+ir::Id lower_in_software(ir::Builder& builder, const DeviceProperties& properties, const ir::Instruction& instruction);
+
+}  // namespace cubelet::lang

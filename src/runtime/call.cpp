@@ -1,0 +1,66 @@
+// Checks each launch argument by itself, and turns it into scalars and pieces of the key.
+#include <cubelet/lang/detail/parameters.hpp>
+#include <cubelet/runtime/detail/call.hpp>
+
+#include <bit>
+
+#include "ir/fail.hpp"
+#include "ir/types.hpp"
+#include "lang/numbers.hpp"
+
+namespace cubelet::detail {
+
+void fail_too_many(const char* things, std::size_t limit) {
+  fail(ErrorKind::LimitExceeded, "a launch may have at most {} {}", limit, things);
+}
+
+Call::Call() {
+  for (std::uint32_t number = 0; number < kReservedScalars; ++number) add_word(0);
+}
+
+std::uint32_t Call::add_buffer(const Region& region, Form form, std::size_t struct_bytes, int width, bool writable) {
+  const bool is_any = form.dtype == DType::None && struct_bytes == 0;
+  const bool matches = is_any
+                           ? region.dtype != DType::None
+                           : region.dtype == form.dtype && (struct_bytes == 0 || region.element_bytes == struct_bytes);
+  if (!matches && region.block) {
+    const auto word = [](DType dtype) { return dtype == DType::None ? "other structs" : name_of(dtype); };
+    fail(ErrorKind::InvalidArgument, "argument {} is a buffer of {}, and the parameter takes {}", parameter_,
+         word(region.dtype), is_any ? "numbers" : word(form.dtype));
+  }
+  if (width < 1 || width > kMaxVectorWidth || !std::has_single_bit(static_cast<unsigned>(width))) {
+    fail(ErrorKind::InvalidArgument, "argument {} has vectors of width {}, which must be a power of two up to {}",
+         parameter_, width, kMaxVectorWidth);
+  }
+  note_size(region.count);
+  return buffers.add({&region, form.vector ? width : 0, writable, add_word(region.count), parameter_}, "buffers");
+}
+
+std::uint32_t Call::add_scalar(const Number& number, Form form) {
+  DType dtype = form.dtype;
+  if (form.index) dtype = is_signed(dtype) ? DType::I64 : DType::U64;
+  if (dtype == DType::None) {
+    dtype = number.dtype;
+    add_key(static_cast<std::uint64_t>(dtype));
+  }
+  const auto bits = lang::fit(number, dtype);
+  if (!bits) {
+    const std::string_view index = is_signed(dtype) ? "an Offset" : "an Index";
+    fail(ErrorKind::InvalidArgument, "argument {} is {}, which does not fit {}", parameter_, lang::to_string(number),
+         form.index ? index : name_of(dtype));
+  }
+  const auto [real, imaginary] = *bits;
+  if (form.index) note_size(is_signed(dtype) && ir::sign_extend(real, dtype) < 0 ? -real : real);
+  const std::uint32_t first = add_word(real);
+  if (is_complex(dtype)) add_word(imaginary);
+  return first;
+}
+
+std::uint32_t Call::add_divisor(const Number& number) {
+  const std::uint32_t first = add_scalar(number, kFormOf<IndexElement>);
+  for (std::uint32_t rest = 1; rest < kDivisorScalars; ++rest) add_word(0);
+  divisors.add(first, "divisors");
+  return first;
+}
+
+}  // namespace cubelet::detail
