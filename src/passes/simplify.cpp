@@ -2,6 +2,7 @@
 // whose outcome is known.
 #include "passes/folder.hpp"
 #include "passes/passes.hpp"
+#include "passes/ranges.hpp"
 
 namespace cubelet::passes {
 namespace {
@@ -45,8 +46,18 @@ class Simplifier {
       case Op::BreakIf:
       case Op::ContinueIf:
       case Op::ReturnIf: return visit_exit(id, std::move(instruction));
-      default: rewriter_.bind(id, folder_.add(std::move(instruction))); return id + 1;
+      default: return visit_plain(id, std::move(instruction));
     }
+  }
+
+  Id visit_plain(Id id, Instruction instruction) {
+    const Id value = folder_.add(std::move(instruction));
+    rewriter_.bind(id, value);
+    if (const std::optional<Range> range = range_of_position(kernel_, id)) {
+      folder_.facts().assume(Op::Le, rewriter_.renamed(range->begin), value);
+      folder_.facts().assume(Op::Lt, value, rewriter_.renamed(range->end));
+    }
+    return id + 1;
   }
 
   Id visit_if(Id id, Instruction branch) {

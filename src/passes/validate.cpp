@@ -18,11 +18,12 @@ std::string line_of(const Instruction& instruction, Location subject) {
 
 // The language has no operation for absolute_pos(): it adds the unit's position to a multiple of the cube's.
 bool is_absolute_pos(const Kernel& kernel, const std::vector<Id>& chain) {
-  auto user = chain.rbegin() + 1;
-  while (user != chain.rend() && kernel[*user].op == Op::Cast) ++user;
+  const auto user = std::find_if(chain.rbegin() + 1, chain.rend(), [&](Id link) {
+    return kernel[link].op != Op::Div && kernel[link].op != Op::Rem && kernel[link].op != Op::Cast;
+  });
   if (user == chain.rend() || kernel[*user].op != Op::Add) return false;
   Id cubes = kernel[*user].operands[0];
-  if (kernel[cubes].op != Op::Mul || kernel.constant(kernel[cubes].operands[1]) != kernel.units) return false;
+  if (kernel[cubes].op != Op::Mul) return false;
   while (kernel[cubes].op == Op::Mul || kernel[cubes].op == Op::Add) cubes = kernel[cubes].operands[0];
   return kernel[cubes].op == Op::CubePos;
 }
