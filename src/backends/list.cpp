@@ -2,15 +2,24 @@
 #include <array>
 
 #include "backends/check/backend.hpp"
+#include "backends/cpu/backend.hpp"
+#include "ir/fail.hpp"
 #include "runtime/backend.hpp"
 
-namespace cubelet::runtime {
+namespace cubelet {
 
-std::span<const BackendEntry> backends() {
+#ifndef CUBELET_HAS_CPU
+std::unique_ptr<runtime::Backend> cpu::open(std::span<const std::string>) {
+  fail(ErrorKind::Unavailable, "Cubelet was built without LLVM's headers. Install llvm-19-dev, and build it again.");
+}
+#endif
+
+std::span<const runtime::BackendEntry> runtime::backends() {
   static constexpr std::array kBackends{
+      BackendEntry{"cpu", cpu::open, false},
       BackendEntry{"check", check::open, false},
   };
   return kBackends;
 }
 
-}  // namespace cubelet::runtime
+}  // namespace cubelet
