@@ -1,5 +1,6 @@
 # The tests mirror src/. Each folder with a CMakeLists.txt builds one program and registers it with CTest.
 find_package(GTest REQUIRED)
+include("${PROJECT_SOURCE_DIR}/cmake/DeviceTests.cmake")
 
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(cubelet_test_support STATIC ${support})
@@ -8,3 +9,4 @@ target_include_directories(cubelet_test_support PUBLIC "${CMAKE_CURRENT_SOURCE_D
 target_link_libraries(cubelet_test_support PUBLIC cubelet GTest::gtest_main)
 
 cubelet_add_subdirectories()
+cubelet_register_device_tests()

@@ -1,0 +1,35 @@
+# Test programs that run once on each device. tests/support/devices.hpp is their side of it.
+
+# Builds the current folder into <name>_tests, which CTest runs as <name>.<device> for each back end that was built and
+# each inspector.
+function(cubelet_add_device_tests name)
+  cubelet_add_test_program(${name})
+  set_property(GLOBAL APPEND PROPERTY CUBELET_DEVICE_PROGRAMS ${name})
+endfunction()
+
+# Links `source`, which defines the test::Inspector called <name>, into all of those programs, and runs them once more
+# as <device>+<name>. The object library is <name>_inspector.
+function(cubelet_add_inspector name device source)
+  add_library(${name}_inspector OBJECT ${source})
+  cubelet_configure(${name}_inspector)
+  target_link_libraries(${name}_inspector PUBLIC cubelet_test_support)
+  set_property(GLOBAL APPEND PROPERTY CUBELET_INSPECTORS ${name}_inspector)
+  set_property(GLOBAL APPEND PROPERTY CUBELET_INSPECTED_DEVICES "${device}+${name}")
+endfunction()
+
+# Called once, after every folder of tests has been read.
+function(cubelet_register_device_tests)
+  get_property(programs GLOBAL PROPERTY CUBELET_DEVICE_PROGRAMS)
+  get_property(inspectors GLOBAL PROPERTY CUBELET_INSPECTORS)
+  get_property(inspected GLOBAL PROPERTY CUBELET_INSPECTED_DEVICES)
+  foreach(program IN LISTS programs)
+    target_link_libraries(${program}_tests PRIVATE ${inspectors})
+    foreach(device IN ITEMS cpu cpu:avx2 check cuda vulkan webgpu ${inspected})
+      string(REGEX MATCH "^[a-z]+" backend ${device})
+      if(TARGET cubelet_${backend})
+        add_test(NAME ${program}.${device} COMMAND ${program}_tests --gtest_brief=1)
+        set_tests_properties(${program}.${device} PROPERTIES ENVIRONMENT CUBELET_DEVICE=${device} SKIP_RETURN_CODE 77)
+      endif()
+    endforeach()
+  endforeach()
+endfunction()
