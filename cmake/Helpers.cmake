@@ -22,13 +22,19 @@ function(cubelet_add_backend name)
                APPEND PROPERTY COMPILE_DEFINITIONS CUBELET_HAS_${upper})
 endfunction()
 
+# Builds the sources that follow <name> into the program bin/<name>.
+function(cubelet_add_program name)
+  add_executable(${name} ${ARGN})
+  cubelet_configure(${name})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+  target_link_libraries(${name} PRIVATE cubelet)
+endfunction()
+
 # Builds every .cpp in the current folder into the GoogleTest program <name>_tests. The caller registers it with CTest.
 function(cubelet_add_test_program name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-  add_executable(${name}_tests ${sources})
-  cubelet_configure(${name}_tests)
-  set_target_properties(${name}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
-  target_link_libraries(${name}_tests PRIVATE cubelet cubelet_test_support)
+  cubelet_add_program(${name}_tests ${sources})
+  target_link_libraries(${name}_tests PRIVATE cubelet_test_support)
 endfunction()
 
 # Adds each folder below the current one, at any depth, that has a CMakeLists.txt.
