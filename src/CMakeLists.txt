@@ -4,6 +4,8 @@ find_package(Threads REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ir/*.cpp os/*.cpp lang/*.cpp passes/*.cpp codegen/*.cpp runtime/*.cpp)
+# This generator needs the Khronos headers, so its back end builds it.
+list(FILTER sources EXCLUDE REGEX "/codegen/spirv/[^/]*$")
 add_library(cubelet ${sources} backends/list.cpp)
 add_library(cubelet::cubelet ALIAS cubelet)
 cubelet_configure(cubelet)

@@ -1,0 +1,222 @@
+// Integer, float and bool operations, and conversions among them.
+#include "codegen/spirv/arithmetic.hpp"
+
+#include <spirv/unified1/GLSL.std.450.h>
+
+#include <cmath>
+
+#include "ir/types.hpp"
+
+namespace cubelet::spirv {
+namespace {
+
+using ir::Instruction;
+using ir::Op;
+
+Words operands_of(const Emitter& out, const Instruction& instruction) {
+  Words words;
+  for (const ir::Id id : instruction.operands) words.push_back(out.value(id));
+  return words;
+}
+
+Word emit_logic(Emitter& out, const Instruction& instruction) {
+  const auto core = [&](spv::Op op) { return out.apply(op, DType::Bool, operands_of(out, instruction)); };
+  switch (instruction.op) {
+    case Op::And: return core(spv::OpLogicalAnd);
+    case Op::Or: return core(spv::OpLogicalOr);
+    case Op::Not: return core(spv::OpLogicalNot);
+    case Op::Eq: return core(spv::OpLogicalEqual);
+    case Op::Xor:
+    case Op::Ne: return core(spv::OpLogicalNotEqual);
+    default: out.unexpected(instruction);
+  }
+}
+
+// The bit searches give -1 for zero.
+Word emit_bit_count(Emitter& out, const Instruction& instruction) {
+  const Word word = out.type_of(DType::U32);
+  const Word x = out.operand(instruction, 0);
+  if (instruction.op == Op::LeadingZeros) {
+    return out.emit(spv::OpISub, word, {out.u32(31), out.extended(GLSLstd450FindUMsb, word, {x})});
+  }
+  return out.extended(GLSLstd450UMin, word, {out.extended(GLSLstd450FindILsb, word, {x}), out.u32(32)});
+}
+
+Word emit_integer(Emitter& out, const Instruction& instruction, DType dtype) {
+  const Words in = operands_of(out, instruction);
+  const Word type = out.type_of(instruction.type);
+  const bool sign = is_signed(dtype);
+  const auto core = [&](spv::Op op) { return out.emit(op, type, in); };
+  switch (instruction.op) {
+    case Op::Add: return core(spv::OpIAdd);
+    case Op::Sub: return core(spv::OpISub);
+    case Op::Mul: return core(spv::OpIMul);
+    case Op::Div: return core(sign ? spv::OpSDiv : spv::OpUDiv);
+    case Op::Rem:
+      if (!sign) return core(spv::OpUMod);
+      // Vulkan leaves OpSRem undefined if an operand is negative.
+      return out.emit(spv::OpISub, type, {in[0], out.emit(spv::OpIMul, type, {core(spv::OpSDiv), in[1]})});
+    case Op::Neg: return core(spv::OpSNegate);
+    case Op::Abs: return sign ? out.extended(GLSLstd450SAbs, type, in) : in[0];
+    case Op::Min: return out.extended(sign ? GLSLstd450SMin : GLSLstd450UMin, type, in);
+    case Op::Max: return out.extended(sign ? GLSLstd450SMax : GLSLstd450UMax, type, in);
+    case Op::And: return core(spv::OpBitwiseAnd);
+    case Op::Or: return core(spv::OpBitwiseOr);
+    case Op::Xor: return core(spv::OpBitwiseXor);
+    case Op::Not: return core(spv::OpNot);
+    case Op::Shl: return core(spv::OpShiftLeftLogical);
+    case Op::Shr: return core(sign ? spv::OpShiftRightArithmetic : spv::OpShiftRightLogical);
+    case Op::MulHi: {
+      const Word halves = out.type(spv::OpTypeStruct, {type, type});
+      const Word product = out.emit(sign ? spv::OpSMulExtended : spv::OpUMulExtended, halves, in);
+      return out.emit(spv::OpCompositeExtract, type, {product, 1});
+    }
+    case Op::Popcount: return core(spv::OpBitCount);
+    case Op::ReverseBits: return core(spv::OpBitReverse);
+    case Op::LeadingZeros:
+    case Op::TrailingZeros: return emit_bit_count(out, instruction);
+    case Op::Eq: return core(spv::OpIEqual);
+    case Op::Ne: return core(spv::OpINotEqual);
+    case Op::Lt: return core(sign ? spv::OpSLessThan : spv::OpULessThan);
+    case Op::Le: return core(sign ? spv::OpSLessThanEqual : spv::OpULessThanEqual);
+    default: out.unexpected(instruction);
+  }
+}
+
+// Keeps the driver from rearranging the operation that gave `result`.
+Word pin(Emitter& out, const Instruction& instruction, Word result) {
+  if (instruction.precision != ir::Precision::Fast) out.decorate(result, spv::DecorationNoContraction);
+  return result;
+}
+
+Word emit_sum(Emitter& out, const Instruction& sum, const std::vector<bool>& contracted) {
+  const Word type = out.type_of(sum.type);
+  const bool subtracts = sum.op == Op::Sub;
+  for (std::size_t side = 0; side < 2; ++side) {
+    if (!contracted[sum.operands[side]]) continue;
+    const Instruction& product = out.kernel()[sum.operands[side]];
+    Words in{out.operand(product, 0), out.operand(product, 1), out.operand(sum, 1 - side)};
+    Word& negated = side == 0 ? in[2] : in[0];
+    if (subtracts) negated = pin(out, sum, out.emit(spv::OpFNegate, type, {negated}));
+    return pin(out, sum, out.extended(GLSLstd450Fma, type, in));
+  }
+  return pin(out, sum, out.emit(subtracts ? spv::OpFSub : spv::OpFAdd, type, operands_of(out, sum)));
+}
+
+// A rounded number has the sign of its operand even if it is zero, which drivers need not see to.
+Word emit_rounding(Emitter& out, const Instruction& instruction, GLSLstd450 rounding) {
+  const DType dtype = instruction.type;
+  const DType bits = ir::as_unsigned(dtype);
+  const Word x = out.operand(instruction, 0);
+  const Word rounded = out.extended(rounding, out.type_of(dtype), {x});
+  if (instruction.precision == ir::Precision::Fast) return rounded;
+  const Word sign =
+      out.apply(spv::OpBitwiseAnd, bits, {out.bitcast(x, dtype, bits), out.number(bits, ir::sign_bit(dtype))});
+  return out.bitcast(out.apply(spv::OpBitwiseOr, bits, {out.bitcast(rounded, dtype, bits), sign}), bits, dtype);
+}
+
+Word emit_float(Emitter& out, const Instruction& instruction) {
+  const Words in = operands_of(out, instruction);
+  const Word type = out.type_of(instruction.type);
+  const auto core = [&](spv::Op op) { return out.emit(op, type, in); };
+  const auto glsl = [&](GLSLstd450 op) { return out.extended(op, type, in); };
+  switch (instruction.op) {
+    case Op::Mul: return pin(out, instruction, core(spv::OpFMul));
+    case Op::Div: return pin(out, instruction, core(spv::OpFDiv));
+    case Op::Neg: return pin(out, instruction, core(spv::OpFNegate));
+    case Op::Fma: return pin(out, instruction, glsl(GLSLstd450Fma));
+    case Op::Abs: return glsl(GLSLstd450FAbs);
+    case Op::Min: return glsl(GLSLstd450FMin);
+    case Op::Max: return glsl(GLSLstd450FMax);
+    case Op::FMin: return glsl(GLSLstd450NMin);
+    case Op::FMax: return glsl(GLSLstd450NMax);
+    case Op::Floor: return emit_rounding(out, instruction, GLSLstd450Floor);
+    case Op::Ceil: return emit_rounding(out, instruction, GLSLstd450Ceil);
+    case Op::Trunc: return emit_rounding(out, instruction, GLSLstd450Trunc);
+    case Op::Round: return emit_rounding(out, instruction, GLSLstd450RoundEven);
+    case Op::Sqrt: return glsl(GLSLstd450Sqrt);
+    case Op::Rsqrt: return glsl(GLSLstd450InverseSqrt);
+    case Op::Exp: return glsl(GLSLstd450Exp);
+    case Op::Exp2: return glsl(GLSLstd450Exp2);
+    case Op::Log: return glsl(GLSLstd450Log);
+    case Op::Log2: return glsl(GLSLstd450Log2);
+    case Op::Sin: return glsl(GLSLstd450Sin);
+    case Op::Cos: return glsl(GLSLstd450Cos);
+    case Op::Eq: return core(spv::OpFOrdEqual);
+    case Op::Ne: return core(spv::OpFUnordNotEqual);
+    case Op::Lt: return core(spv::OpFOrdLessThan);
+    case Op::Le: return core(spv::OpFOrdLessThanEqual);
+    default: out.unexpected(instruction);
+  }
+}
+
+// SPIR-V leaves a conversion undefined if the result does not fit, so only numbers that do fit get as far as that.
+Word saturate(Emitter& out, Word x, DType from, DType to) {
+  const bool sign = is_signed(to);
+  const double past_largest = std::ldexp(1.0, static_cast<int>(ir::bits_of(to)) - (sign ? 1 : 0));
+  const Word high = out.number(from, detail::encode_float(past_largest, from));
+  const Word low = out.number(from, detail::encode_float(sign ? -past_largest : 0, from));
+  const auto test = [&](spv::Op op, Word a, Word b) { return out.apply(op, DType::Bool, {a, b}); };
+
+  const Word fits = test(spv::OpLogicalAnd, test(spv::OpFOrdLessThan, low, x), test(spv::OpFOrdLessThan, x, high));
+  const Word safe = out.select(from, fits, x, out.number(from, 0));
+  Word result = out.apply(sign ? spv::OpConvertFToS : spv::OpConvertFToU, to, {safe});
+  if (sign) result = out.select(to, test(spv::OpFOrdLessThanEqual, x, low), out.number(to, ir::sign_bit(to)), result);
+  return out.select(to, test(spv::OpFOrdLessThanEqual, high, x), out.number(to, ir::largest_bits(to)), result);
+}
+
+Word emit_cast(Emitter& out, Word x, DType from, DType to) {
+  if (to == DType::Bool) {
+    return out.apply(is_float(from) ? spv::OpFUnordNotEqual : spv::OpINotEqual, to, {x, out.number(from, 0)});
+  }
+  if (from == DType::Bool) {
+    return out.select(to, x, out.number(to, is_float(to) ? detail::encode_float(1, to) : 1), out.number(to, 0));
+  }
+  if (is_float(from)) return is_float(to) ? out.apply(spv::OpFConvert, to, {x}) : saturate(out, x, from, to);
+  if (is_float(to)) return out.apply(is_signed(from) ? spv::OpConvertSToF : spv::OpConvertUToF, to, {x});
+  return out.resize(x, from, to);
+}
+
+}  // namespace
+
+std::vector<bool> contracted_products(const ir::Kernel& kernel) {
+  std::vector<std::uint32_t> uses(kernel.size());
+  for (const Instruction& instruction : kernel.body) {
+    for (const ir::Id id : instruction.operands) ++uses[id];
+  }
+  std::vector<bool> contracted(kernel.size());
+  for (const Instruction& sum : kernel.body) {
+    if ((sum.op != Op::Add && sum.op != Op::Sub) || !is_float(sum.type) || sum.precision == ir::Precision::Exact) {
+      continue;
+    }
+    for (const ir::Id id : sum.operands) {
+      if (kernel[id].op == Op::Mul && kernel[id].precision != ir::Precision::Exact && uses[id] == 1) {
+        contracted[id] = true;
+        break;
+      }
+    }
+  }
+  return contracted;
+}
+
+Word emit_arithmetic(Emitter& out, const Instruction& instruction, const std::vector<bool>& contracted) {
+  const DType dtype = out.operand_type(instruction, 0);
+  if (dtype == DType::Bool) return emit_logic(out, instruction);
+  if (is_integer(dtype)) return emit_integer(out, instruction, dtype);
+  if (instruction.op == Op::Add || instruction.op == Op::Sub) return emit_sum(out, instruction, contracted);
+  return emit_float(out, instruction);
+}
+
+Word emit_conversion(Emitter& out, const Instruction& instruction) {
+  const Word x = out.operand(instruction, 0);
+  const DType from = out.operand_type(instruction, 0);
+  switch (instruction.op) {
+    case Op::Select: return out.apply(spv::OpSelect, instruction.type, operands_of(out, instruction));
+    case Op::Cast: return emit_cast(out, x, from, instruction.type);
+    case Op::Bitcast: return out.bitcast(x, from, instruction.type);
+    case Op::AssumeUniform: return x;
+    default: out.unexpected(instruction);
+  }
+}
+
+}  // namespace cubelet::spirv
