@@ -17,11 +17,19 @@ function(cubelet_add_inspector name device source)
   set_property(GLOBAL APPEND PROPERTY CUBELET_INSPECTED_DEVICES "${device}+${name}")
 endfunction()
 
+# Runs all of those programs once more, as <program>.<name>, on `device` and with the further arguments, NAME=VALUE, in
+# the environment.
+function(cubelet_add_device_variant name device)
+  set_property(GLOBAL APPEND PROPERTY CUBELET_DEVICE_VARIANTS ${name})
+  set_property(GLOBAL PROPERTY CUBELET_ENVIRONMENT_${name} CUBELET_DEVICE=${device} ${ARGN})
+endfunction()
+
 # Called once, after every folder of tests has been read.
 function(cubelet_register_device_tests)
   get_property(programs GLOBAL PROPERTY CUBELET_DEVICE_PROGRAMS)
   get_property(inspectors GLOBAL PROPERTY CUBELET_INSPECTORS)
   get_property(inspected GLOBAL PROPERTY CUBELET_INSPECTED_DEVICES)
+  get_property(variants GLOBAL PROPERTY CUBELET_DEVICE_VARIANTS)
   foreach(program IN LISTS programs)
     target_link_libraries(${program}_tests PRIVATE ${inspectors})
     foreach(device IN ITEMS cpu cpu:avx2 check cuda vulkan webgpu ${inspected})
@@ -30,6 +38,12 @@ function(cubelet_register_device_tests)
         add_test(NAME ${program}.${device} COMMAND ${program}_tests --gtest_brief=1)
         set_tests_properties(${program}.${device} PROPERTIES ENVIRONMENT CUBELET_DEVICE=${device} SKIP_RETURN_CODE 77)
       endif()
+    endforeach()
+    foreach(variant IN LISTS variants)
+      get_property(environment GLOBAL PROPERTY CUBELET_ENVIRONMENT_${variant})
+      add_test(NAME ${program}.${variant} COMMAND ${program}_tests --gtest_brief=1)
+      set_tests_properties(${program}.${variant} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77
+                                                            FAIL_REGULAR_EXPRESSION "validation error")
     endforeach()
   endforeach()
 endfunction()

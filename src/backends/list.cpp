@@ -3,6 +3,7 @@
 
 #include "backends/check/backend.hpp"
 #include "backends/cpu/backend.hpp"
+#include "backends/vulkan/open.hpp"
 #include "ir/fail.hpp"
 #include "runtime/backend.hpp"
 
@@ -14,8 +15,16 @@ std::unique_ptr<runtime::Backend> cpu::open(std::span<const std::string>) {
 }
 #endif
 
+#ifndef CUBELET_HAS_VULKAN
+std::unique_ptr<runtime::Backend> vulkan::open(std::span<const std::string>) {
+  fail(ErrorKind::Unavailable,
+       "Cubelet was built without Vulkan's headers. Install libvulkan-dev and spirv-headers, and build it again.");
+}
+#endif
+
 std::span<const runtime::BackendEntry> runtime::backends() {
   static constexpr std::array kBackends{
+      BackendEntry{"vulkan", vulkan::open, true},
       BackendEntry{"cpu", cpu::open, false},
       BackendEntry{"check", check::open, false},
   };

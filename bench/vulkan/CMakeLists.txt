@@ -1,0 +1,8 @@
+include("${PROJECT_SOURCE_DIR}/cmake/Vulkan.cmake")
+if(NOT TARGET cubelet_vulkan OR NOT CUBELET_GLSLANG)
+  message(STATUS "The vulkan benchmark is left out: it needs the Vulkan back end and glslangValidator.")
+  return()
+endif()
+cubelet_add_benchmark(vulkan)
+cubelet_use_vulkan_headers(vulkan_bench)
+cubelet_add_glsl(vulkan_bench advance kAdvance)

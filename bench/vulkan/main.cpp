@@ -1,0 +1,128 @@
+// The cost of a launch in a long run, beside the same dispatches recorded by hand on the same device.
+#include <cubelet/cubelet.hpp>
+#include <cubelet/interop/vulkan.hpp>
+
+#include <deque>
+
+#include "advance.h"  // The build makes kAdvance from advance.comp.
+#include "backends/vulkan/batch.hpp"
+#include "backends/vulkan/pipeline.hpp"
+#include "support/harness.hpp"
+
+namespace cubelet {
+namespace {
+
+constexpr std::uint32_t kUnits = 64;  // As in advance.comp.
+constexpr std::uint32_t kLaunches = 16384;
+constexpr std::uint32_t kStep = 3;
+
+const Kernel advance{"advance", [](Out<std::uint32_t> numbers, U32 step) { numbers[absolute_pos()] += step; }};
+
+// Records and submits with Vulkan's own calls, through pointers straight into the driver. The back end's wrappers only
+// create the handles.
+class RawPeer {
+ public:
+  RawPeer(const vulkan::Setup& setup, VkBuffer buffer)
+      : context_(vulkan::InstanceApi(setup.get_instance_proc_addr, setup.instance),
+                 {setup.instance, setup.adapter, setup.device, setup.queue, setup.queue_family},
+                 vulkan::enabled_features(setup.create_info), setup.owner),
+        pipeline_(
+            context_, {.name = "peer"},
+            {.words = {std::begin(kAdvance), std::end(kAdvance)}, .interface = {.block_bytes = sizeof(Arguments)}}) {
+    const VkBufferDeviceAddressInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, .buffer = buffer};
+    address_ = context_.vk.vkGetBufferDeviceAddress(setup.device, &info);
+    while (batches_.size() < kLaunches / kPerSubmission) batches_.emplace_back(context_);
+  }
+
+  // Each dispatch takes the numbers `stride` after those of the one before, and so needs a barrier if that is 0.
+  void run(std::uint32_t stride) const {
+    const vulkan::DeviceApi& vk = context_.vk;
+    VkDevice device = context_.handles.device;
+    Arguments arguments{address_, kUnits, kStep};
+    for (const vulkan::Batch& batch : batches_) {
+      VkCommandBuffer commands = batch.commands();
+      vk.vkResetCommandPool(device, batch.pool(), 0);
+      record(commands, arguments, stride);
+      const VkSubmitInfo submit{
+          .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands};
+      vulkan::check(vk.vkQueueSubmit(context_.handles.queue, 1, &submit,
+                                     &batch == &batches_.back() ? batch.fence() : VK_NULL_HANDLE),
+                    "submit");
+    }
+    vk.vkWaitForFences(device, 1, &batches_.back().fence(), VK_TRUE, UINT64_MAX);
+    vk.vkResetFences(device, 1, &batches_.back().fence());
+  }
+
+ private:
+  static constexpr std::uint32_t kPerSubmission = 512;
+
+  struct Arguments {
+    VkDeviceAddress numbers;
+    std::uint32_t count;
+    std::uint32_t step;
+  };
+
+  void record(VkCommandBuffer commands, Arguments& arguments, std::uint32_t stride) const {
+    const vulkan::DeviceApi& vk = context_.vk;
+    const VkCommandBufferBeginInfo begin{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+                                         .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
+    const VkMemoryBarrier barrier{.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+                                  .srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT,
+                                  .dstAccessMask = VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT};
+    constexpr VkPipelineStageFlags kCompute = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
+    vk.vkBeginCommandBuffer(commands, &begin);
+    vk.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, *pipeline_.handle);
+    for (std::uint32_t dispatch = 0; dispatch < kPerSubmission; ++dispatch) {
+      if (stride == 0) vk.vkCmdPipelineBarrier(commands, kCompute, kCompute, 0, 1, &barrier, 0, nullptr, 0, nullptr);
+      vk.vkCmdPushConstants(commands, *pipeline_.layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof arguments, &arguments);
+      vk.vkCmdDispatch(commands, 1, 1, 1);
+      arguments.numbers += stride * sizeof(std::uint32_t);
+    }
+    vk.vkEndCommandBuffer(commands);
+  }
+
+  vulkan::Context context_;
+  vulkan::Pipeline pipeline_;
+  VkDeviceAddress address_ = 0;
+  std::deque<vulkan::Batch> batches_;
+};
+
+void compare(bench::Report& report, const Device& device, const std::string& work, std::uint32_t stride) {
+  if (!report.wants(work)) return;
+  const std::size_t count = stride == 0 ? kUnits : kLaunches * kUnits;
+  const auto ours = device.zeros<std::uint32_t>(count);
+  const auto theirs = device.zeros<std::uint32_t>(count);
+  device.sync();
+  std::vector<Buffer<std::uint32_t>> slices;
+  slices.reserve(kLaunches);
+  for (std::uint32_t launch = 0; launch < kLaunches; ++launch) slices.push_back(ours.slice(launch * stride, kUnits));
+
+  const RawPeer peer(vulkan::setup_of(device), vulkan::export_buffer(device, theirs).buffer);
+  const auto run_ours = [&] {
+    for (const auto& slice : slices) device.launch(advance, Grid{.cubes = 1, .units = kUnits}, slice, kStep);
+    device.sync();
+  };
+  run_ours();
+  peer.run(stride);
+  const std::vector<std::uint32_t> expected(count, stride == 0 ? kLaunches * kStep : kStep);
+  const bench::Checked checked = bench::check(ours.download() == expected && theirs.download() == expected, work);
+
+  const bench::Timing run = bench::time_in_turn(run_ours, [&] { peer.run(stride); });
+  report.add(checked, bench::duration(work, "raw Vulkan", {run.ours / kLaunches, run.peer / kLaunches}, "us",
+                                      bench::at_most(1.25)));
+}
+
+}  // namespace
+}  // namespace cubelet
+
+int main(int argc, char** argv) {
+  using namespace cubelet;
+  return bench::run("vulkan", argc, argv, [](bench::Report& report) {
+    const Device device = report.open("vulkan");
+    if ((vulkan::import_usage(device) & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) == 0) {
+      bench::skip("the peer needs buffer device addresses");
+    }
+    compare(report, device, "launch, each after the last", 0);
+    compare(report, device, "launch, independent", kUnits);
+  });
+}

@@ -1,0 +1,138 @@
+// When to submit, and when to wait.
+#include "backends/vulkan/queue.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace cubelet::vulkan {
+namespace {
+
+// A submission costs as much as dozens of launches. The first batch after a wait is short, so that the device starts
+// soon, and each next one is twice as long, up to 1024 commands.
+constexpr std::uint32_t kFirstBatchCommands = 64;
+constexpr std::uint32_t kMaxDoublings = 4;
+// This many units run for far longer than a submission takes, and a driver's watchdog times whole submissions.
+constexpr std::uint64_t kBatchWork = std::uint64_t{1} << 26;
+// Of staging memory and dropped buffers, which come free only when their batch has run.
+constexpr std::uint64_t kBatchHeldBytes = std::uint64_t{32} << 20;
+constexpr std::uint64_t kMaxHeldBytes = 3 * kBatchHeldBytes;
+constexpr std::size_t kMaxRunning = 16;
+
+constexpr std::uint64_t kForever = std::numeric_limits<std::uint64_t>::max();
+
+}  // namespace
+
+Queue::Lock::~Lock() {
+  std::vector<std::shared_ptr<const void>> released;
+  released.swap(queue_.released_);
+  queue_.mutex_.unlock();
+}
+
+void Queue::check_fatal(VkResult result, std::string_view what) {
+  try {
+    check(result, what);
+  } catch (const Error& error) {
+    if (!failure_) failure_ = error;
+    throw Error(*failure_);
+  }
+}
+
+bool Queue::is_far_ahead() const {
+  std::uint64_t held = 0;
+  for (const auto& batch : running_) held += batch->held_bytes();
+  return running_.size() >= kMaxRunning || (running_.size() > 1 && held >= kMaxHeldBytes);
+}
+
+Batch& Queue::batch() {
+  if (open_) return *open_;
+  if (failure_) throw Error(*failure_);
+  poll();
+  while (is_far_ahead()) {
+    check_fatal(context_.vk.vkWaitForFences(context_.handles.device, 1, &running_.front()->fence(), VK_TRUE, kForever),
+                "wait for the device");
+    retire_oldest();
+  }
+  auto free = std::find_if(spare_.begin(), spare_.end(), [](const auto& batch) { return batch.use_count() == 1; });
+  if (free == spare_.end()) free = spare_.insert(free, std::make_shared<Batch>(context_));
+  (*free)->begin();
+  open_ = std::move(*free);
+  spare_.erase(free);
+  commands_ = 0;
+  work_ = 0;
+  return *open_;
+}
+
+void Queue::recorded(std::uint64_t work) {
+  work_ += std::min(work, kBatchWork);
+  if (++commands_ >= kFirstBatchCommands << std::min(batches_since_idle_, kMaxDoublings) || work_ >= kBatchWork ||
+      open_->held_bytes() >= kBatchHeldBytes) {
+    flush();
+  }
+}
+
+void Queue::flush() {
+  if (failure_) throw Error(*failure_);
+  if (!open_) return;
+  VkResult result = open_->end();
+  if (result == VK_SUCCESS) {
+    VkCommandBuffer commands = open_->commands();
+    const VkSubmitInfo info{
+        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands};
+    const std::lock_guard lock(*context_.queue_mutex);
+    result = context_.vk.vkQueueSubmit(context_.handles.queue, 1, &info, open_->fence());
+  }
+  // A batch that failed keeps what it holds, which earlier ones may still use, until the queue goes.
+  (result == VK_SUCCESS ? running_.emplace_back() : spare_.emplace_back()) = std::move(open_);
+  check_fatal(result, "submit work");
+  ++batches_since_idle_;
+}
+
+void Queue::finish() {
+  flush();
+  batches_since_idle_ = 0;
+  if (running_.empty()) return;
+  const std::uint64_t through = retired_ + running_.size();
+  const std::shared_ptr<Batch> last = running_.back();
+  mutex_.unlock();
+  const VkResult result = context_.vk.vkWaitForFences(context_.handles.device, 1, &last->fence(), VK_TRUE, kForever);
+  mutex_.lock();
+  check_fatal(result, "wait for the device");
+  while (retired_ < through) retire_oldest();
+}
+
+void Queue::poll() {
+  while (!running_.empty()) {
+    const VkResult status = context_.vk.vkGetFenceStatus(context_.handles.device, running_.front()->fence());
+    if (status == VK_NOT_READY) return;
+    check_fatal(status, "finish earlier work");
+    retire_oldest();
+  }
+}
+
+void Queue::retire_oldest() {
+  for (auto& object : running_.front()->release()) {
+    // A staging block has another owner, and is free for the very next command.
+    if (object.use_count() == 1) released_.push_back(std::move(object));
+  }
+  spare_.push_back(std::move(running_.front()));
+  running_.pop_front();
+  ++retired_;
+}
+
+void Queue::release_later(std::shared_ptr<const void> object, std::uint64_t bytes) {
+  if (open_ || !running_.empty()) return (open_ ? open_ : running_.back())->hold(std::move(object), bytes);
+  released_.push_back(std::move(object));
+}
+
+Queue::~Queue() {
+  if (!driver_is_usable()) return;
+  try {
+    flush();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): nobody is left to tell, and what did start must still end.
+  }
+  if (!running_.empty()) {
+    context_.vk.vkWaitForFences(context_.handles.device, 1, &running_.back()->fence(), VK_TRUE, kForever);
+  }
+}
+
+}  // namespace cubelet::vulkan

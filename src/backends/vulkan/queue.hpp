@@ -1,0 +1,67 @@
+// Gathers commands into batches, submits them, and takes them back when they have run.
+#pragma once
+
+#include <cubelet/ir/error.hpp>
+
+#include <deque>
+#include <optional>
+
+#include "backends/vulkan/batch.hpp"
+
+namespace cubelet::vulkan {
+
+/// Every function needs a Lock to be held.
+class Queue {
+ public:
+  /// On leaving, it drops what finished batches held. That may be an application's object, whose destructor must be
+  /// free to call the device.
+  class Lock {
+   public:
+    explicit Lock(Queue& queue) : queue_(queue) { queue.mutex_.lock(); }
+    Lock(const Lock&) = delete;
+    Lock& operator=(const Lock&) = delete;
+    ~Lock();
+
+   private:
+    Queue& queue_;
+  };
+
+  explicit Queue(const Context& context) : context_(context) {}
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+  /// Submits what is left, and waits for it.
+  ~Queue();
+
+  /// The batch that is being recorded. If the host is far ahead of the device, it first waits.
+  Batch& batch();
+  /// Counts a command of that batch, of about `work` units, and submits the batch if it has enough.
+  void recorded(std::uint64_t work);
+  /// Submits what has been recorded.
+  void flush();
+  /// Also waits for it. Other threads can take the lock meanwhile.
+  void finish();
+  /// Takes back the batches that have run.
+  void poll();
+  /// Drops `object` once everything that was recorded so far has run. It does not throw an Error.
+  void release_later(std::shared_ptr<const void> object, std::uint64_t bytes);
+
+ private:
+  [[nodiscard]] bool is_far_ahead() const;
+  void retire_oldest();
+  void check_fatal(VkResult result, std::string_view what);
+
+  const Context& context_;
+  std::mutex mutex_;
+  std::shared_ptr<Batch> open_;
+  std::deque<std::shared_ptr<Batch>> running_;
+  std::vector<std::shared_ptr<Batch>> spare_;  // One that has a second owner is still being waited for.
+  std::vector<std::shared_ptr<const void>> released_;
+  std::uint64_t retired_ = 0;
+
+  std::uint32_t commands_ = 0;  // In the open batch.
+  std::uint64_t work_ = 0;
+  std::uint32_t batches_since_idle_ = 0;
+  std::optional<Error> failure_;  // Work was lost, so all later work fails too.
+};
+
+}  // namespace cubelet::vulkan

@@ -1,0 +1,40 @@
+// A device whose calls to Vulkan are counted, and can be made to fail. It is adopted with a loader that wraps them.
+#pragma once
+
+#include <cubelet/cubelet.hpp>
+#include <cubelet/interop/vulkan.hpp>
+
+#include <string>
+
+namespace cubelet::test {
+
+/// The validated device with these further options, such as "no-f16".
+Device open_validated(const std::string& options = "");
+
+/// One may live at a time.
+class Spy {
+ public:
+  explicit Spy(const std::string& options = "");
+  Spy(const Spy&) = delete;
+  Spy& operator=(const Spy&) = delete;
+  /// Fails the test if the validation layer has objected to anything.
+  ~Spy();
+
+  [[nodiscard]] const Device& device() const { return device_; }
+
+  /// The calls of a function, such as "vkQueueSubmit", since the last `reset`.
+  static int calls(const std::string& function);
+  /// Waits for the device, and forgets the calls so far.
+  void reset() const;
+  /// Makes the next `times` calls of a function give `result`, without reaching the driver.
+  static void fail(const std::string& function, VkResult result, int times = 1);
+
+ private:
+  Device owner_;
+  Device device_;
+};
+
+/// y[i] = x[i] + addend
+extern const Kernel<void(In<std::uint32_t>, Out<std::uint32_t>, U32)> kAdd;
+
+}  // namespace cubelet::test
