@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "ir/fail.hpp"
 #include "passes/passes.hpp"
@@ -51,7 +52,9 @@ std::vector<Lifetime> lifetimes(const Kernel& kernel) {
   }
   for (std::size_t memory = 0; memory < lives.size(); ++memory) lives[memory].memory = memory;
   std::erase_if(lives, [&](const Lifetime& life) { return kernel.memories[life.memory].space != ir::Space::Shared; });
-  std::stable_sort(lives.begin(), lives.end(), [](const Lifetime& a, const Lifetime& b) { return a.begin < b.begin; });
+  std::sort(lives.begin(), lives.end(), [](const Lifetime& a, const Lifetime& b) {
+    return std::tie(a.begin, a.memory) < std::tie(b.begin, b.memory);
+  });
   return lives;
 }
 
