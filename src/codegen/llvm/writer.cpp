@@ -76,8 +76,10 @@ std::string Function::unique(std::string_view stem) {
   return uses == 0 ? std::string(stem) : fmt::format("{}.{}", stem, uses);
 }
 
+std::string Function::local(std::string_view stem) { return fmt::format("%{}", unique(stem)); }
+
 Value Function::parameter(Type type, std::string_view name, std::string_view attributes) {
-  Value value{type, "%" + unique(name)};
+  Value value{type, local(name)};
   append_item(parameters_,
               fmt::format("{} {}{}{}", type.text(), attributes, attributes.empty() ? "" : " ", value.name));
   return value;
@@ -93,7 +95,7 @@ void Function::comment(std::string_view text) { statement(fmt::format("; {}", te
 void Function::statement(std::string_view text) { body_.append("  ").append(text).append("\n"); }
 
 Value Function::instruction(Type type, std::string_view text) {
-  Value result{type, "%" + unique(stem_)};
+  Value result{type, local(stem_)};
   body_.append("  ").append(result.name).append(" = ").append(text).append("\n");
   return result;
 }
@@ -108,7 +110,7 @@ Value Function::constant(Type type, std::uint64_t bits) {
                   type.scalar().text(), literal(type.scalar(), bits), type.lanes);
   std::string& name = splats_[text];
   if (name.empty()) {
-    name = "%" + unique(type.is_float() ? "real" : "all." + integer_literal(bits, type.bits) + "." + type.suffix());
+    name = local(type.is_float() ? "real" : fmt::format("all.{}.{}", integer_literal(bits, type.bits), type.suffix()));
     entry_ += fmt::format("  {} = {}\n", name, text);
   }
   return {type, name, bits};
@@ -247,13 +249,13 @@ void Function::store(const Value& value, const Value& pointer, int alignment, st
 }
 
 Value Function::stack_array(std::string_view name, std::uint64_t bytes) {
-  Value address{kPointer, "%" + unique(name)};
+  Value address{kPointer, local(name)};
   entry_ += fmt::format("  {} = alloca [{} x i8], align 64\n", address.name, bytes);
   return address;
 }
 
 Variable Function::variable(std::string_view name, const Value& initial) {
-  Variable variable{{kPointer, "%" + unique(name)}, initial.type};
+  Variable variable{{kPointer, local(name)}, initial.type};
   entry_ += fmt::format("  {} = alloca {}\n", variable.address.name, initial.type.text());
   set(variable, initial);
   return variable;

@@ -176,6 +176,7 @@ class Function {
 
  private:
   std::string unique(std::string_view stem);
+  std::string local(std::string_view stem);
 
   Module* module_;
   std::string parameters_;
