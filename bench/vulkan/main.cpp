@@ -13,7 +13,6 @@ namespace cubelet {
 namespace {
 
 constexpr std::uint32_t kUnits = 64;  // As in advance.comp.
-constexpr std::uint32_t kLaunches = 16384;
 constexpr std::uint32_t kStep = 3;
 
 const Kernel advance{"advance", [](Out<std::uint32_t> numbers, U32 step) { numbers[absolute_pos()] += step; }};
@@ -22,7 +21,7 @@ const Kernel advance{"advance", [](Out<std::uint32_t> numbers, U32 step) { numbe
 // create the handles.
 class RawPeer {
  public:
-  RawPeer(const vulkan::Setup& setup, VkBuffer buffer)
+  RawPeer(const vulkan::Setup& setup, VkBuffer buffer, std::uint32_t launches)
       : context_(vulkan::InstanceApi(setup.get_instance_proc_addr, setup.instance),
                  {setup.instance, setup.adapter, setup.device, setup.queue, setup.queue_family},
                  vulkan::enabled_features(setup.create_info), setup.owner),
@@ -31,7 +30,7 @@ class RawPeer {
             {.words = {std::begin(kAdvance), std::end(kAdvance)}, .interface = {.block_bytes = sizeof(Arguments)}}) {
     const VkBufferDeviceAddressInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, .buffer = buffer};
     address_ = context_.vk.vkGetBufferDeviceAddress(setup.device, &info);
-    while (batches_.size() < kLaunches / kPerSubmission) batches_.emplace_back(context_);
+    while (batches_.size() < launches / kPerSubmission) batches_.emplace_back(context_);
   }
 
   // Each dispatch takes the numbers `stride` after those of the one before, and so needs a barrier if that is 0.
@@ -89,26 +88,27 @@ class RawPeer {
 
 void compare(bench::Report& report, const Device& device, const std::string& work, std::uint32_t stride) {
   if (!report.wants(work)) return;
-  const std::size_t count = stride == 0 ? kUnits : kLaunches * kUnits;
+  const std::uint32_t launches = device.properties().kind == DeviceKind::Software ? 1024 : 16384;
+  const std::size_t count = stride == 0 ? kUnits : launches * kUnits;
   const auto ours = device.zeros<std::uint32_t>(count);
   const auto theirs = device.zeros<std::uint32_t>(count);
   device.sync();
   std::vector<Buffer<std::uint32_t>> slices;
-  slices.reserve(kLaunches);
-  for (std::uint32_t launch = 0; launch < kLaunches; ++launch) slices.push_back(ours.slice(launch * stride, kUnits));
+  slices.reserve(launches);
+  for (std::uint32_t launch = 0; launch < launches; ++launch) slices.push_back(ours.slice(launch * stride, kUnits));
 
-  const RawPeer peer(vulkan::setup_of(device), vulkan::export_buffer(device, theirs).buffer);
+  const RawPeer peer(vulkan::setup_of(device), vulkan::export_buffer(device, theirs).buffer, launches);
   const auto run_ours = [&] {
     for (const auto& slice : slices) device.launch(advance, Grid{.cubes = 1, .units = kUnits}, slice, kStep);
     device.sync();
   };
   run_ours();
   peer.run(stride);
-  const std::vector<std::uint32_t> expected(count, stride == 0 ? kLaunches * kStep : kStep);
+  const std::vector<std::uint32_t> expected(count, stride == 0 ? launches * kStep : kStep);
   const bench::Checked checked = bench::check(ours.download() == expected && theirs.download() == expected, work);
 
   const bench::Timing run = bench::time_in_turn(run_ours, [&] { peer.run(stride); });
-  report.add(checked, bench::duration(work, "raw Vulkan", {run.ours / kLaunches, run.peer / kLaunches}, "us",
+  report.add(checked, bench::duration(work, "raw Vulkan", {run.ours / launches, run.peer / launches}, "us",
                                       bench::at_most(1.25)));
 }
 

@@ -2,7 +2,9 @@
 #include "backends/vulkan/queue.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <limits>
+#include <thread>
 
 namespace cubelet::vulkan {
 namespace {
@@ -18,7 +20,20 @@ constexpr std::uint64_t kBatchHeldBytes = std::uint64_t{32} << 20;
 constexpr std::uint64_t kMaxHeldBytes = 3 * kBatchHeldBytes;
 constexpr std::size_t kMaxRunning = 16;
 
-constexpr std::uint64_t kForever = std::numeric_limits<std::uint64_t>::max();
+// To wake a sleeping thread takes as long as a short kernel, so a wait starts by polling. A software device needs the
+// core more.
+VkResult wait_for(const Context& context, const Batch& batch) {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::milliseconds kPollFor{2};
+  VkDevice device = context.handles.device;
+  if (context.capabilities.properties.kind != DeviceKind::Software) {
+    const Clock::time_point end = Clock::now() + kPollFor;
+    while (context.vk.vkGetFenceStatus(device, batch.fence()) == VK_NOT_READY && Clock::now() < end) {
+      std::this_thread::yield();
+    }
+  }
+  return context.vk.vkWaitForFences(device, 1, &batch.fence(), VK_TRUE, std::numeric_limits<std::uint64_t>::max());
+}
 
 }  // namespace
 
@@ -48,8 +63,7 @@ Batch& Queue::batch() {
   if (failure_) throw Error(*failure_);
   poll();
   while (is_far_ahead()) {
-    check_fatal(context_.vk.vkWaitForFences(context_.handles.device, 1, &running_.front()->fence(), VK_TRUE, kForever),
-                "wait for the device");
+    check_fatal(wait_for(context_, *running_.front()), "wait for the device");
     retire_oldest();
   }
   auto free = std::find_if(spare_.begin(), spare_.end(), [](const auto& batch) { return batch.use_count() == 1; });
@@ -94,7 +108,7 @@ void Queue::finish() {
   const std::uint64_t through = retired_ + running_.size();
   const std::shared_ptr<Batch> last = running_.back();
   mutex_.unlock();
-  const VkResult result = context_.vk.vkWaitForFences(context_.handles.device, 1, &last->fence(), VK_TRUE, kForever);
+  const VkResult result = wait_for(context_, *last);
   mutex_.lock();
   check_fatal(result, "wait for the device");
   while (retired_ < through) retire_oldest();
@@ -130,9 +144,7 @@ Queue::~Queue() {
     flush();
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): nobody is left to tell, and what did start must still end.
   }
-  if (!running_.empty()) {
-    context_.vk.vkWaitForFences(context_.handles.device, 1, &running_.back()->fence(), VK_TRUE, kForever);
-  }
+  if (!running_.empty()) wait_for(context_, *running_.back());
 }
 
 }  // namespace cubelet::vulkan
