@@ -4,6 +4,7 @@
 #include "backends/check/backend.hpp"
 #include "backends/cpu/backend.hpp"
 #include "backends/vulkan/open.hpp"
+#include "backends/webgpu/open.hpp"
 #include "ir/fail.hpp"
 #include "runtime/backend.hpp"
 
@@ -25,6 +26,7 @@ std::unique_ptr<runtime::Backend> vulkan::open(std::span<const std::string>) {
 std::span<const runtime::BackendEntry> runtime::backends() {
   static constexpr std::array kBackends{
       BackendEntry{"vulkan", vulkan::open, true},
+      BackendEntry{"webgpu", webgpu::open, true},
       BackendEntry{"cpu", cpu::open, false},
       BackendEntry{"check", check::open, false},
   };
