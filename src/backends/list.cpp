@@ -3,6 +3,7 @@
 
 #include "backends/check/backend.hpp"
 #include "backends/cpu/backend.hpp"
+#include "backends/cuda/backend.hpp"
 #include "backends/vulkan/open.hpp"
 #include "backends/webgpu/open.hpp"
 #include "ir/fail.hpp"
@@ -16,6 +17,12 @@ std::unique_ptr<runtime::Backend> cpu::open(std::span<const std::string>) {
 }
 #endif
 
+#ifndef CUBELET_HAS_CUDA
+std::unique_ptr<runtime::Backend> cuda::open(std::span<const std::string>) {
+  fail(ErrorKind::Unavailable, "Cubelet was built without CUDA's headers. Install the CUDA toolkit, and build again.");
+}
+#endif
+
 #ifndef CUBELET_HAS_VULKAN
 std::unique_ptr<runtime::Backend> vulkan::open(std::span<const std::string>) {
   fail(ErrorKind::Unavailable,
@@ -25,6 +32,7 @@ std::unique_ptr<runtime::Backend> vulkan::open(std::span<const std::string>) {
 
 std::span<const runtime::BackendEntry> runtime::backends() {
   static constexpr std::array kBackends{
+      BackendEntry{"cuda", cuda::open, true},
       BackendEntry{"vulkan", vulkan::open, true},
       BackendEntry{"webgpu", webgpu::open, true},
       BackendEntry{"cpu", cpu::open, false},

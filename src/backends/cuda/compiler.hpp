@@ -1,0 +1,43 @@
+// From a traced kernel to code that the CUDA driver loads, through NVRTC. None of it needs a card.
+#pragma once
+
+#include <cubelet/ir/properties.hpp>
+
+#include <string>
+#include <vector>
+
+#include "codegen/cpp/generate.hpp"
+#include "runtime/backend.hpp"
+
+namespace cubelet::cuda {
+
+using codegen::cpp::Capability;
+
+/// The oldest cards that have PTX's memory model and independent scheduling of units.
+inline constexpr Capability kOldestCapability = 70;
+
+/// Opens NVRTC if it is not open yet, and gives its version as 12040 for 12.4. A driver runs code from an NVRTC of its
+/// own major version or an older one, so those are tried first.
+int open_nvrtc(int driver_version = 0);
+
+/// A cubin, or PTX for the driver to finish if the card is newer than NVRTC. `name` is for messages.
+std::vector<char> run_nvrtc(const std::string& source, std::string_view name, Capability capability);
+
+struct Compiled {
+  ir::Kernel prepared;
+  std::string source;
+  std::vector<char> image;
+};
+
+Compiled compile(const ir::Kernel& traced, const DeviceProperties& properties, Capability capability,
+                 const runtime::CompileOptions& options);
+
+/// The properties that all cards of a capability have, with the least shared memory of any.
+DeviceProperties common_properties(Capability capability);
+
+/// Compiles for a card that need not be there.
+inline Compiled compile_for(const ir::Kernel& traced, Capability capability) {
+  return compile(traced, common_properties(capability), capability, {});
+}
+
+}  // namespace cubelet::cuda

@@ -1,0 +1,179 @@
+// Arithmetic and math functions in CUDA C++.
+#include "codegen/cpp/scalars.hpp"
+
+#include <algorithm>
+
+#include "codegen/cpp/writer.hpp"
+#include "ir/types.hpp"
+
+namespace cubelet::codegen::cpp {
+namespace {
+
+using ir::Op;
+using ir::Precision;
+using Result = std::optional<Expression>;
+
+Expression call(std::string_view function, Op op) {
+  constexpr std::array<std::string_view, 4> kArguments{"", "{0}", "{0}, {1}", "{0}, {1}, {2}"};
+  return {fmt::format("{}({})", function, kArguments[ir::info(op).operands])};
+}
+
+std::string_view symbol(Op op) {
+  switch (op) {
+    case Op::Add: return "+";
+    case Op::Sub: return "-";
+    case Op::Mul: return "*";
+    case Op::Div: return "/";
+    case Op::Rem: return "%";
+    case Op::And: return "&";
+    case Op::Or: return "|";
+    case Op::Xor: return "^";
+    case Op::Shl: return "<<";
+    case Op::Shr: return ">>";
+    case Op::Eq: return "==";
+    case Op::Ne: return "!=";
+    case Op::Lt: return "<";
+    case Op::Le: return "<=";
+    default: return {};
+  }
+}
+
+Expression infix(Op op) { return {fmt::format("{{0}} {} {{1}}", symbol(op))}; }
+
+Result on_bits(Op op, DType type) {
+  if (size_of(type) < 4) return std::nullopt;
+  const std::string_view suffix = size_of(type) == 8 ? "ll" : "";
+  switch (op) {
+    case Op::MulHi: return call(fmt::format("__{}mul{}hi", is_signed(type) ? "" : "u", suffix.empty() ? "" : "64"), op);
+    case Op::Popcount: return call(fmt::format("__popc{}", suffix), op);
+    case Op::LeadingZeros: return call(fmt::format("__clz{}", suffix), op);
+    case Op::TrailingZeros: return Expression{fmt::format("__clz{0}(__brev{0}({{0}}))", suffix)};
+    case Op::ReverseBits: return call(fmt::format("__brev{}", suffix), op);
+    default: return std::nullopt;
+  }
+}
+
+Result on_integers(Op op, DType type) {
+  // Signed overflow is undefined in C++, and narrow types are promoted to int, so what may wrap is done unsigned.
+  const DType wrapping = size_of(type) == 8 ? DType::U64 : DType::U32;
+  const std::string_view as = name_of(wrapping);
+  switch (op) {
+    case Op::Add:
+    case Op::Sub:
+    case Op::Mul:
+    case Op::Shl:
+      return type == wrapping ? infix(op) : Expression{fmt::format("{0}({{0}}) {1} {0}({{1}})", as, symbol(op))};
+    case Op::Neg: return Expression{fmt::format("0 - {}({{0}})", as)};
+    case Op::Abs:
+      return Expression{is_signed(type) ? fmt::format("{{0}} < 0 ? 0 - {0}({{0}}) : {0}({{0}})", as) : "{0}"};
+    case Op::Min: return Expression{"{0} < {1} ? {0} : {1}"};
+    case Op::Max: return Expression{"{0} < {1} ? {1} : {0}"};
+    case Op::Not: return Expression{type == DType::Bool ? "!{0}" : "~{0}"};
+    default: return symbol(op).empty() ? on_bits(op, type) : infix(op);
+  }
+}
+
+Result on_halves(Op op, DType type, Precision precision, Capability capability) {
+  const std::string_view name = name_of(type);
+  if (op == Op::Fma && (type == DType::F16 || capability >= 80))
+    return ptx(fmt::format("fma.rn.{}", name), type, type, 3);
+  if ((op != Op::Add && op != Op::Sub && op != Op::Mul) || (type == DType::BF16 && capability < 90))
+    return std::nullopt;
+  // With no rounding named, ptxas is free to contract.
+  return ptx(fmt::format("{}{}.{}", ir::info(op).name, precision == Precision::Exact ? ".rn" : "", name), type, type,
+             2);
+}
+
+Result approximation(Op op) {
+  switch (op) {
+    case Op::Div: return call("__fdividef", op);
+    case Op::Sqrt: return ptx("sqrt.approx.ftz.f32", DType::F32, DType::F32, 1);
+    case Op::Rsqrt: return ptx("rsqrt.approx.ftz.f32", DType::F32, DType::F32, 1);
+    case Op::Exp2: return ptx("ex2.approx.ftz.f32", DType::F32, DType::F32, 1);
+    case Op::Exp:
+    case Op::Exp10:
+    case Op::Log:
+    case Op::Log2:
+    case Op::Log10:
+    case Op::Sin:
+    case Op::Cos:
+    case Op::Tan: return call(fmt::format("__{}f", ir::info(op).name), op);
+    default: return std::nullopt;
+  }
+}
+
+Result extremum(Op op, DType type, Precision precision, Capability capability) {
+  const std::string_view name = ir::info(op).name;
+  const Expression skipping = call(fmt::format("f{}{}", name, type == DType::F32 ? "f" : ""), op);
+  if (precision == Precision::Fast) return skipping;
+  if (type == DType::F32 && capability >= 80) return ptx(fmt::format("{}.NaN.f32", name), type, type, 2);
+  return Expression{"{0} != {0} || {1} != {1} ? {0} + {1} : " + skipping.pattern};
+}
+
+Result on_floats(Op op, DType type, Precision precision, Capability capability) {
+  const std::string_view suffix = type == DType::F32 ? "f" : "";
+  if (precision == Precision::Fast && type == DType::F32) {
+    if (Result fast = approximation(op)) return fast;
+    // The passes have cheaper forms of these than the built-in functions.
+    if (op == Op::Erf || op == Op::Tanh) return std::nullopt;
+  }
+  switch (op) {
+    case Op::Add:
+    case Op::Sub:
+    case Op::Mul:
+      if (precision != Precision::Exact) return infix(op);
+      return call(fmt::format("__{}{}_rn", type == DType::F32 ? 'f' : 'd', ir::info(op).name), op);
+    case Op::Neg: return Expression{"-{0}"};
+    case Op::Min:
+    case Op::Max: return extremum(op, type, precision, capability);
+    case Op::Abs: return call(fmt::format("fabs{}", suffix), op);
+    case Op::Rem: return call(fmt::format("fmod{}", suffix), op);
+    case Op::Round: return call(fmt::format("rint{}", suffix), op);
+    default: return symbol(op).empty() ? call(fmt::format("{}{}", ir::info(op).name, suffix), op) : infix(op);
+  }
+}
+
+char register_class(DType type) {
+  if (type == DType::F32 || type == DType::F64) return type == DType::F32 ? 'f' : 'd';
+  return size_of(type) == 2 ? 'h' : 'r';
+}
+
+}  // namespace
+
+Expression ptx(std::string_view instruction, DType result, DType operands, int count) {
+  std::string name(instruction);
+  std::replace(name.begin(), name.end(), '.', '_');
+  std::string parameters;
+  std::string registers;
+  std::string inputs;
+  std::string arguments;
+  for (int place = 0; place < count; ++place) {
+    const char letter = static_cast<char>('a' + place);
+    const std::string_view comma = place == 0 ? "" : ", ";
+    parameters += fmt::format("{}{} {}", comma, name_of(operands), letter);
+    registers += fmt::format(", %{}", place + 1);
+    inputs += fmt::format("{}\"{}\"({})", comma, register_class(operands), letter);
+    arguments += fmt::format("{}{{{}}}", comma, place);
+  }
+  return {
+      fmt::format("{}({})", name, arguments),
+      fmt::format("__device__ inline {0} {1}({2}) {{\n  {0} result;\n  asm(\"{3} %0{4};\" : \"={5}\"(result) : {6});\n"
+                  "  return result;\n}}",
+                  name_of(result), name, parameters, instruction, registers, register_class(result), inputs)};
+}
+
+Result scalar_expression(const ir::Kernel& kernel, const ir::Instruction& instruction, Capability capability) {
+  const DType type = kernel[instruction.operands.back()].type;
+  switch (instruction.op) {
+    case Op::Select: return Expression{"{0} ? {1} : {2}"};
+    case Op::Cast: return cast_expression(type, instruction.type, capability);
+    case Op::Bitcast: return Expression{bit_cast("{0}", type, instruction.type)};
+    case Op::AssumeUniform: return Expression{"{0}"};
+    default: break;
+  }
+  if (!is_float(type)) return on_integers(instruction.op, type);
+  if (size_of(type) == 2) return on_halves(instruction.op, type, instruction.precision, capability);
+  return on_floats(instruction.op, type, instruction.precision, capability);
+}
+
+}  // namespace cubelet::codegen::cpp
