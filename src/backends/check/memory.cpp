@@ -98,7 +98,8 @@ class Plane::Accessor {
     const bool is_bounds_check = access_.guard == ir::Guard::Bounds;
     const bool goes_on = guard() || (is_bounds_check && launch_.program.kernel.unchecked);
     if (!goes_on && !(is_bounds_check && launch_.options.strict)) return 0;
-    const Fault fault{Cause::OutOfBounds, event(), {}, word(step_.index_as_written), region_.bytes, step_.index_type};
+    const std::uint64_t size = step_.size != 0 ? word(step_.size) : region_.bytes / std::max(access_.stride, 1U);
+    const Fault fault{Cause::OutOfBounds, event(), {}, word(step_.index), size, step_.index_type};
     if (goes_on || writes(touch_)) launch_.reporter.raise(fault);
     return cube_.doubt(fault);
   }
@@ -166,7 +167,8 @@ class Plane::Accessor {
     if (rivals.read) {
       launch_.suspects.note(place, sequence, visit, viewpoint_);
       // This ends the attempt. The report is not shown, since the suspects have yet to be tried.
-      if (launch_.suspects.size() > launch_.max_suspects) launch_.reporter.raise({Cause::Race, visit.event, rivals.read, address_});
+      if (launch_.suspects.size() > launch_.max_suspects)
+        launch_.reporter.raise({Cause::Race, visit.event, rivals.read, address_});
     }
     if (rivals.write || writes(visit.touch) || launch_.suspects.size() == 0) return rivals.write;
     return launch_.suspects.rival_of(place, sequence, visit);

@@ -36,13 +36,14 @@ std::vector<bool> needed_instructions(const ir::Kernel& kernel) {
   return needed;
 }
 
-Id index_as_written(const ir::Kernel& kernel, const ir::Instruction& access) {
-  Id index = access.operands[0];
-  while (kernel[index].op == Op::Cast && is_integer(kernel[kernel[index].operands[0]].type)) {
-    index = kernel[index].operands[0];
-    if (is_signed(kernel[index].type)) break;
-  }
-  return index;
+/// The index as the user wrote it, and the size that the guard compares it with. In a slice, both are the slice's own.
+std::pair<Id, Id> bounds_of(const ir::Kernel& kernel, const ir::Instruction& access) {
+  const ir::Instruction& guard = kernel[access.operands[1]];
+  if (guard.op != Op::Lt) return {access.operands[0], ir::kNoId};
+  const ir::Instruction& index = kernel[guard.operands[0]];
+  const bool widened = index.op == Op::Cast && is_signed(kernel[index.operands[0]].type) &&
+                       size_of(kernel[index.operands[0]].type) <= size_of(index.type);
+  return {widened ? index.operands[0] : guard.operands[0], guard.operands[1]};
 }
 
 /// For each value, the last instruction that needs it: the end of a loop, if each turn does.
@@ -61,7 +62,10 @@ std::vector<Id> last_uses(const ir::Kernel& kernel, const std::vector<bool>& nee
       last[value] = std::max(last[value], outermost == loops.end() ? id : partner[*outermost]);
     };
     for (const Id operand : instruction.operands) use(operand);
-    if (ir::is_access(instruction.op)) use(index_as_written(kernel, instruction));
+    if (!ir::is_access(instruction.op)) continue;
+    const auto [index, size] = bounds_of(kernel, instruction);
+    use(index);
+    if (size != ir::kNoId) use(size);
   }
   return last;
 }
@@ -160,9 +164,10 @@ class Translator {
   }
 
   void describe_access(const ir::Instruction& instruction, Step& step) {
-    const Step& index = step_for(index_as_written(kernel_, instruction));
-    step.index_as_written = index.result;
-    step.index_type = index.type;
+    const auto [index, size] = bounds_of(kernel_, instruction);
+    step.index = step_for(index).result;
+    step.index_type = kernel_[index].type;
+    step.size = size == ir::kNoId ? 0 : step_for(size).result;
 
     MemoryUse& use = program_.uses[instruction.access.memory];
     use.cell_shift = std::min<unsigned>(use.cell_shift, std::countr_zero(size_of(step.type)));

@@ -26,7 +26,8 @@ struct Step {
   std::uint64_t immediate = 0;
   Compute compute = nullptr;  // The operation itself, or what an atomic or a plane operation combines with.
 
-  Register index_as_written = 0;  // An access's index before any cast, for reports.
+  Register index = 0;  // For reports: what an access's bounds check compares.
+  Register size = 0;
   DType index_type = DType::None;
 
   std::uint32_t region_end = 0;  // The next marker that can wake a unit, for when none is left running.
@@ -47,7 +48,7 @@ struct Program : runtime::Program {
   ir::Kernel kernel;
   std::vector<Step> steps;
   Register registers = 1;
-  std::vector<MemoryUse> uses;   // For each of the kernel's memories.
+  std::vector<MemoryUse> uses;  // For each of the kernel's memories.
   bool reads_what_it_writes = false;
   bool acquires = false;  // Whether atomics can order accesses.
 };

@@ -108,18 +108,15 @@ class Wording {
     }
     if (fault_.at.instruction == fault_.other.instruction) return "Give each unit its own element, or use atomics.";
     const std::uint32_t apart = fault_.at.unit ^ fault_.other.unit;
-    if (apart < reporter_.plane_dim) return "Put sync_cube() between them, or sync_plane() if they always share a plane.";
+    if (apart < reporter_.plane_dim)
+      return "Put sync_cube() between them, or sync_plane() if they always share a plane.";
     return "Put sync_cube() between them.";
   }
 
   [[nodiscard]] std::string out_of_bounds() const {
-    const std::uint64_t stride = std::max<std::uint64_t>(instruction_.access.stride, 1);
-    const std::uint64_t size = fault_.limit / stride;
-    const bool in_memory = fault_.number < size && (fault_.number & ir::sign_bit(fault_.type)) == 0;
-    return fmt::format("goes out of bounds{}: {} {} index {} of {}, {}.",
+    return fmt::format("goes out of bounds{}: {} {} index {} of {}, where the size is {}.",
                        kernel_.unchecked ? " in an unchecked launch" : "", who(fault_.at), verb(instruction_.op),
-                       show(fault_.number, fault_.type), memory(),
-                       in_memory ? "through a slice that does not include it" : fmt::format("whose size is {}", size));
+                       show(fault_.number, fault_.type), memory(), fault_.limit);
   }
 
   [[nodiscard]] std::string false_promise() const {

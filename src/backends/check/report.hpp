@@ -12,7 +12,7 @@ namespace cubelet::check {
 enum class Cause : std::uint8_t {
   Race,            // With `other`, at the byte `number`.
   Unwritten,       // At the byte `number`.
-  OutOfBounds,     // With the index `number` of `type`, in a memory of `limit` bytes.
+  OutOfBounds,     // With the index `number` of `type`, in an array or slice of `limit` elements.
   DivisionByZero,  //
   OversizedShift,  // By `number` of `type`.
   AbsentUnit,      // The plane's unit `number`, where it has `limit`.
