@@ -24,6 +24,18 @@ function(cubelet_add_device_variant name device)
   set_property(GLOBAL PROPERTY CUBELET_ENVIRONMENT_${name} CUBELET_DEVICE=${device} ${ARGN})
 endfunction()
 
+# Runs `program`, which opens Device::best(), as the test <name>.<device> for each back end that was built. In the
+# arguments that follow, <DEVICE> stands for the device's name.
+function(cubelet_run_on_devices name program)
+  foreach(device IN ITEMS cpu check cuda vulkan webgpu)
+    if(TARGET cubelet_${device})
+      string(REPLACE "<DEVICE>" ${device} arguments "${ARGN}")
+      add_test(NAME ${name}.${device} COMMAND on_device $<TARGET_FILE:${program}> ${arguments})
+      set_tests_properties(${name}.${device} PROPERTIES ENVIRONMENT CUBELET_DEVICE=${device} SKIP_RETURN_CODE 77)
+    endif()
+  endforeach()
+endfunction()
+
 # Called once, after every folder of tests has been read.
 function(cubelet_register_device_tests)
   get_property(programs GLOBAL PROPERTY CUBELET_DEVICE_PROGRAMS)

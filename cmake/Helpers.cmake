@@ -30,10 +30,16 @@ function(cubelet_add_program name)
   target_link_libraries(${name} PRIVATE cubelet)
 endfunction()
 
+# Optimising a test's own sources would take longer than running them.
+function(cubelet_skip_optimisation target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O0>)
+endfunction()
+
 # Builds every .cpp in the current folder into the GoogleTest program <name>_tests. The caller registers it with CTest.
 function(cubelet_add_test_program name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   cubelet_add_program(${name}_tests ${sources})
+  cubelet_skip_optimisation(${name}_tests)
   target_link_libraries(${name}_tests PRIVATE cubelet_test_support)
 endfunction()
 

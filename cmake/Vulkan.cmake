@@ -14,7 +14,9 @@ function(cubelet_add_glsl target name variable)
   add_custom_command(OUTPUT "${header}" DEPENDS ${name}.comp VERBATIM
     COMMAND "${CUBELET_GLSLANG}" --quiet --target-env vulkan1.2 --vn ${variable} -o "${header}"
             "${CMAKE_CURRENT_SOURCE_DIR}/${name}.comp")
-  target_sources(${target} PRIVATE "${header}")
+  add_custom_target(${target}_${name} DEPENDS "${header}")
+  add_dependencies(${target} ${target}_${name})
+  add_dependencies(cubelet_generated ${target}_${name})
   target_include_directories(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 endfunction()
 

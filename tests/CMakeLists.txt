@@ -5,6 +5,7 @@ include("${PROJECT_SOURCE_DIR}/cmake/DeviceTests.cmake")
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(cubelet_test_support STATIC ${support})
 cubelet_configure(cubelet_test_support)
+cubelet_skip_optimisation(cubelet_test_support)
 target_include_directories(cubelet_test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(cubelet_test_support PUBLIC cubelet GTest::gtest_main)
 

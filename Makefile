@@ -1,0 +1,54 @@
+# Short names for the presets in CMakePresets.json. Each target first installs what it lacks, and says what.
+#
+#   make demo                 run kernels on the best device, and write mandelbrot.png
+#   make test                 build everything in build/release, and run the tests
+#   make bench                run the benchmarks, and write build/release/bench.json
+#   make install PREFIX=DIR   install the library, for find_package(cubelet) and pkg-config
+#   make lint [FILES="..."]   run the formatters and linters
+#   make sanitize             run the tests under AddressSanitizer and UndefinedBehaviorSanitizer
+#
+# SETUP=true installs nothing. CMAKE_FLAGS and CTEST_FLAGS go to those programs.
+
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
+SETUP ?= scripts/setup.sh
+DEMOS = gelu reduction nbody mandelbrot
+
+# $(call build,PRESET,TARGETS)
+define build
+cmake --preset $(1) $(CMAKE_FLAGS)
+cmake --build --preset $(1) --parallel $(JOBS) --target $(2)
+endef
+
+.PHONY: demo test bench install lint sanitize
+.NOTPARALLEL:
+
+demo:
+	@$(SETUP) build
+	$(call build,release,$(DEMOS))
+	@for demo in $(DEMOS); do build/release/bin/$$demo || exit; done
+
+test:
+	@$(SETUP) build test
+	$(call build,release,all)
+	ctest --preset release --parallel $(JOBS) $(CTEST_FLAGS)
+
+bench:
+	@$(SETUP) build bench
+	$(call build,release,bench)
+
+# Of the shells, only bash expands the tilde in PREFIX=~/x.
+install:
+	@$(SETUP) build
+	$(call build,release,cubelet)
+	cmake --install build/release --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+
+lint:
+	@$(SETUP) build test bench lint
+	$(call build,lint,cubelet_generated)
+	build/venv/bin/python scripts/lint.py --jobs $(JOBS) $(FILES)
+
+sanitize:
+	@$(SETUP) build test sanitize
+	$(call build,sanitize,all)
+	ctest --preset sanitize --parallel $(JOBS) $(CTEST_FLAGS)

@@ -1,0 +1,21 @@
+# Installs the library and its headers, with a CMake package and a pkg-config file. The prefix may be moved afterwards.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+# Before 1.0, a minor version may break its users.
+set_target_properties(cubelet PROPERTIES VERSION ${PROJECT_VERSION}
+                                         SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_link_libraries(cubelet PRIVATE $<INSTALL_INTERFACE:fmt::fmt>)
+
+install(TARGETS cubelet EXPORT cubelet INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(DIRECTORY include/cubelet TYPE INCLUDE MESSAGE_NEVER)
+
+set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/cubelet")
+install(EXPORT cubelet NAMESPACE cubelet:: FILE cubeletTargets.cmake DESTINATION "${package_folder}")
+write_basic_package_version_file(cubeletConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/cubeletConfig.cmake "${PROJECT_BINARY_DIR}/cubeletConfigVersion.cmake"
+        DESTINATION "${package_folder}")
+
+file(RELATIVE_PATH pc_to_headers "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+configure_file(cmake/cubelet.pc.in cubelet.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/cubelet.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")

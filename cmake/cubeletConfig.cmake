@@ -1,0 +1,5 @@
+# What find_package(cubelet) reads. It gives the target cubelet::cubelet.
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+find_dependency(fmt 9)
+include("${CMAKE_CURRENT_LIST_DIR}/cubeletTargets.cmake")

@@ -1,0 +1,99 @@
+#!/usr/bin/env bash
+# Installs what is missing of the lists in scripts/packages, and says what it installs.
+#
+#   scripts/setup.sh [--strict] GROUP...
+#
+# GROUP.apt goes to the system, GROUP.conda to .deps and GROUP.pip to build/venv. Without --strict, a missing package
+# manager is reported and the build goes on with what there is.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+strict=false
+if [[ ${1:-} == --strict ]]; then
+  strict=true
+  shift
+fi
+groups=("$@")
+
+usage() {
+  echo "usage: scripts/setup.sh [--strict] GROUP..., where a group is build, test, bench, lint or sanitize" >&2
+  exit 2
+}
+
+# Prints the packages of one kind for the groups, one a line.
+listed() {
+  for group in "${groups[@]}"; do
+    if [[ -f scripts/packages/$group.$1 ]]; then awk '$1 != "" && $1 !~ /^#/ { print $1 }' "scripts/packages/$group.$1"; fi
+  done | sort -u
+}
+
+go_on_without() {
+  printf '%s\n' "$@" >&2
+  if $strict; then exit 1; fi
+}
+
+install_apt() {
+  local missing=() sudo=() package
+  if ! command -v apt-get >/dev/null; then
+    go_on_without "This system has no apt. Cubelet needs its counterparts of: $(listed apt | xargs)"
+    return
+  fi
+  for package in $(listed apt); do
+    dpkg-query --show --showformat='${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    sudo=(sudo)
+    if ! command -v sudo >/dev/null; then
+      go_on_without "There is no sudo. If the build fails, run as root: apt-get install ${missing[*]}"
+      return
+    fi
+  fi
+  echo "Installing with ${sudo[*]:+sudo }apt-get: ${missing[*]}"
+  # One broken source of packages makes this fail, though the rest may have all that is needed.
+  "${sudo[@]}" apt-get update -qq || true
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+install_conda() {
+  local missing=() package record tool verb=create
+  for package in $(listed conda); do
+    if [[ $package == *=* ]]; then record=${package/=/-}; else record="$package-[0-9]"; fi
+    compgen -G ".deps/conda-meta/$record*.json" >/dev/null || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ! tool=$(type -P micromamba "${MAMBA_EXE:-mamba}" mamba "${CONDA_EXE:-conda}" conda); then
+    go_on_without "Not installed, for want of micromamba, mamba or conda: ${missing[*]}" \
+      "The webgpu back end needs these, and the newest Vulkan features; all else works without them." \
+      "To get them, install micromamba (https://mamba.readthedocs.io) and run this command again."
+    return
+  fi
+  tool=${tool%%$'\n'*}
+  if [[ -d .deps/conda-meta ]]; then verb=install; fi
+  echo "Installing into .deps with ${tool##*/}: ${missing[*]}"
+  if ! "$tool" $verb --yes --quiet --prefix "$PWD/.deps" --override-channels --channel conda-forge "${missing[@]}"; then
+    go_on_without "${tool##*/} failed, so the back ends that need these packages are left out."
+    return
+  fi
+  # CMake would keep the system's older headers, if it had found them before.
+  rm -f build/{release,sanitize,lint}/CMakeCache.txt
+}
+
+install_pip() {
+  local wanted
+  mapfile -t wanted < <(listed pip)
+  if ((${#wanted[@]} == 0)) || [[ $(cat build/venv/installed 2>/dev/null) == "${wanted[*]}" ]]; then return; fi
+  echo "Installing into build/venv with pip: ${wanted[*]}"
+  python3 -m venv build/venv
+  build/venv/bin/pip install --quiet --disable-pip-version-check "${wanted[@]}"
+  echo "${wanted[*]}" >build/venv/installed
+}
+
+((${#groups[@]})) || usage
+for group in "${groups[@]}"; do
+  compgen -G "scripts/packages/$group.*" >/dev/null || usage
+done
+install_apt
+install_conda
+install_pip

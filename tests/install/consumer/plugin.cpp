@@ -1,0 +1,12 @@
+// A shared object with Cubelet linked into it.
+#include <cubelet/cubelet.hpp>
+
+using namespace cubelet;
+
+int square_on_device(int number) {
+  const Kernel square{"square", [](I32 x, Out<int> y) { y[0] = x * x; }};
+  const Device device = Device::best();
+  const Buffer<int> result = device.empty<int>(1);
+  device.launch(square, Grid{.cubes = 1, .units = 1}, number, result);
+  return result.download()[0];
+}
