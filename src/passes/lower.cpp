@@ -4,6 +4,7 @@
 
 #include "ir/fail.hpp"
 #include "ir/print.hpp"
+#include "lang/math/software.hpp"
 #include "passes/lowerings.hpp"
 #include "passes/passes.hpp"
 
@@ -59,7 +60,7 @@ Kernel sweep(const Kernel& kernel, const Target& target) {
       case Family::Source: return lower_plane_position(out, target.properties, instruction);
       case Family::Plane: return lower_plane_operation(out, target.properties, instruction);
       case Family::Atomic: return lower_float_atomic(out, instruction);
-      default: return out.append(std::move(instruction));
+      default: return lang::lower_in_software(out, target.properties, instruction);
     }
   });
 }
