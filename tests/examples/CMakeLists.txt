@@ -5,15 +5,19 @@ if(NOT TARGET tour)
   return()
 endif()
 
+cubelet_run_on_devices(example.tour tour)
+cubelet_run_on_devices(example.gelu gelu 10007)
 cubelet_run_on_devices(example.reduction reduction 40009)
 cubelet_run_on_devices(example.nbody nbody 300)
 if(NOT TARGET blur)
   return()
 endif()
 
+cubelet_run_on_devices(example.mandelbrot mandelbrot 75 mandelbrot-<DEVICE>.png)
 
 add_test(NAME example.picture COMMAND mandelbrot 37 picture.png)
 set_tests_properties(example.picture PROPERTIES ENVIRONMENT CUBELET_DEVICE=check FIXTURES_SETUP picture)
+cubelet_run_on_devices(example.blur blur picture.png blurred-<DEVICE>.png 3)
 add_test(NAME example.blur.bad_input COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/bad_input.sh" $<TARGET_FILE:blur>)
 
 get_directory_property(blur_tests TESTS)
