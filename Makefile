@@ -2,6 +2,7 @@
 #
 #   make demo                 run kernels on the best device, and write mandelbrot.png
 #   make test                 build everything in build/release, and run the tests
+#   make fuzz                 run random kernels on every device; FUZZ_FLAGS go to the program
 #   make bench                run the benchmarks, and write build/release/bench.json
 #   make install PREFIX=DIR   install the library, for find_package(cubelet) and pkg-config
 #   make lint [FILES="..."]   run the formatters and linters
@@ -12,6 +13,7 @@
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 SETUP ?= scripts/setup.sh
+FUZZ_FLAGS ?= --count 2000
 DEMOS = gelu reduction nbody mandelbrot
 
 # $(call build,PRESET,TARGETS)
@@ -20,7 +22,7 @@ cmake --preset $(1) $(CMAKE_FLAGS)
 cmake --build --preset $(1) --parallel $(JOBS) --target $(2)
 endef
 
-.PHONY: demo test bench install lint sanitize
+.PHONY: demo test fuzz bench install lint sanitize
 .NOTPARALLEL:
 
 demo:
@@ -32,6 +34,11 @@ test:
 	@$(SETUP) build test
 	$(call build,release,all)
 	ctest --preset release --parallel $(JOBS) $(CTEST_FLAGS)
+
+fuzz:
+	@$(SETUP) build test
+	$(call build,release,fuzz)
+	build/release/bin/fuzz --threads $(JOBS) $(FUZZ_FLAGS)
 
 bench:
 	@$(SETUP) build bench

@@ -1,0 +1,17 @@
+# Random programs: the program `fuzz`, a quick run of it on each kind of device, and the tests of the tester itself.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/(main|[a-z_]+_test)\\.cpp$")
+add_library(cubelet_fuzz OBJECT ${sources})
+cubelet_configure(cubelet_fuzz)
+cubelet_skip_optimisation(cubelet_fuzz)
+cubelet_add_program(fuzz main.cpp)
+target_link_libraries(fuzz PRIVATE cubelet_fuzz)
+cubelet_add_program(fuzz_tests tester_test.cpp)
+target_link_libraries(fuzz_tests PRIVATE cubelet_fuzz cubelet_test_support)
+
+add_test(NAME fuzz.tester COMMAND fuzz_tests)
+set_tests_properties(fuzz.tester PROPERTIES LABELS fuzz)
+foreach(device cpu cuda vulkan)
+  add_test(NAME fuzz.${device} COMMAND fuzz --count 20 ${device})
+  set_tests_properties(fuzz.${device} PROPERTIES LABELS fuzz SKIP_RETURN_CODE 77)
+endforeach()

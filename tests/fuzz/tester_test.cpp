@@ -1,0 +1,86 @@
+// The tester itself: its programs are valid and varied, and a fault is found and shrunk.
+#include "tester.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <set>
+
+#include "generate.hpp"
+#include "operations.hpp"
+#include "runtime/device_access.hpp"
+
+namespace cubelet::fuzz {
+namespace {
+
+/// The check device, with one operation taken for another.
+class Sabotaged final : public runtime::Backend {
+ public:
+  Sabotaged(ir::Op from, ir::Op to) : from_(from), to_(to) {}
+
+  std::unique_ptr<runtime::Program> compile(const ir::Kernel& traced, const runtime::CompileOptions& options) override {
+    ir::Kernel kernel = traced;
+    for (ir::Instruction& instruction : kernel.body) {
+      if (instruction.op == from_ && options.passes.optimize) instruction.op = to_;
+    }
+    return inner_->compile(kernel, options);
+  }
+
+  [[nodiscard]] const DeviceProperties& properties() const override { return inner_->properties(); }
+  std::unique_ptr<runtime::Allocation> allocate(std::uint64_t bytes) override { return inner_->allocate(bytes); }
+  void upload(const void* source, runtime::Range target) override { inner_->upload(source, target); }
+  void download(runtime::Range source, void* target) override { inner_->download(source, target); }
+  void copy(runtime::Range source, runtime::Range target) override { inner_->copy(source, target); }
+  void fill(runtime::Range target, std::span<const std::byte> pattern) override { inner_->fill(target, pattern); }
+  void launch(const runtime::Program& program, const runtime::Dispatch& dispatch) override {
+    inner_->launch(program, dispatch);
+  }
+  void sync() override { inner_->sync(); }
+
+ private:
+  ir::Op from_;
+  ir::Op to_;
+  std::unique_ptr<runtime::Backend> inner_ = runtime::open_backend("check");
+};
+
+TEST(RandomPrograms, AreValidAndFreeOfRaces) {
+  for (const char* name : {"check:plane=1", "check:plane=8", "check:plane=64"}) {
+    const Tester tester([&] { return runtime::open_backend(name); });
+    const Device device = Device::open(name);
+    for (std::uint64_t seed = 0; seed < 40; ++seed) {
+      EXPECT_NO_THROW(run(tester.program_for(seed), device)) << name << ", seed " << seed;
+    }
+  }
+}
+
+void collect(const Node& node, std::set<Kind>& kinds, std::set<std::uint64_t>& rows, std::set<DType>& dtypes) {
+  kinds.insert(node.kind);
+  dtypes.insert(node.type.dtype);
+  if (node.kind == Kind::Apply) rows.insert(node.number);
+  for (const Node& part : node.parts) collect(part, kinds, rows, dtypes);
+}
+
+TEST(RandomPrograms, UseEveryConstructOperationAndType) {
+  const DeviceProperties device = Device::open("check").properties();
+  std::set<Kind> kinds;
+  std::set<std::uint64_t> rows;
+  std::set<DType> dtypes;
+  for (std::uint64_t seed = 0; seed < 400; ++seed) collect(generate(seed, device).body, kinds, rows, dtypes);
+  EXPECT_EQ(kinds.size(), static_cast<std::size_t>(Kind::SyncStorage) + 1);
+  EXPECT_EQ(dtypes.size(), static_cast<std::size_t>(DType::C128) + 1);
+  for (std::uint64_t row = 0; row < operations().size(); ++row)
+    EXPECT_TRUE(rows.contains(row)) << operations()[row].text;
+}
+
+TEST(RandomPrograms, AFaultIsFoundAndShrunkToAFewLines) {
+  const Tester tester([] { return std::make_unique<Sabotaged>(ir::Op::LeadingZeros, ir::Op::TrailingZeros); });
+  std::optional<std::string> report;
+  for (std::uint64_t seed = 0; seed < 20 && !report; ++seed) report = tester.test(seed, 1000);
+  ASSERT_TRUE(report.has_value());
+  EXPECT_TRUE(report->starts_with("with optimisation, element ")) << *report;
+  EXPECT_NE(report->find("leading_zeros("), std::string::npos) << *report;
+  EXPECT_LE(std::count(report->begin(), report->end(), ';'), 4) << *report;
+}
+
+}  // namespace
+}  // namespace cubelet::fuzz
