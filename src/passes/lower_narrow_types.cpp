@@ -18,6 +18,8 @@ constexpr std::uint32_t kWordBits = 32;
 
 bool is_narrow(DType type) { return type != DType::Bool && type != DType::None && size_of(type) < kWordBytes; }
 
+bool is_skewed(const ir::Memory& memory) { return memory.space == Space::Buffer && memory.alignment < kWordBytes; }
+
 DType widened(DType type) { return is_signed(type) ? DType::I32 : DType::U32; }
 
 // The bytes of an access that are sure to lie in one word.
@@ -34,7 +36,7 @@ class NarrowLowering {
         rewriter_(kernel),
         out_(rewriter_.builder()),
         in_words_(kernel.memories.size()),
-        partly_written_(kernel.memories.size()) {}
+        contended_(kernel.memories.size()) {}
 
   Kernel run() {
     survey_memories();
@@ -52,12 +54,23 @@ class NarrowLowering {
 
   [[nodiscard]] bool lowers(DType type) const { return is_narrow(type) && lacks_(type); }
 
+  // Whether no other unit can be writing the words that a store to part of one touches. A masked store is to a last,
+  // partial vector: the rest of its words is the same unit's, unless another buffer starts there.
+  [[nodiscard]] bool owns_words(const Instruction& store) const {
+    if (source_.memory_of(store).space == Space::Local) return true;
+    return store.access.guard == ir::Guard::Mask && store.access.stride % kWordBytes == 0 && !has_skewed_output_;
+  }
+
   void survey_memories() {
+    has_skewed_output_ = std::any_of(source_.memories.begin(), source_.memories.end(),
+                                     [](const ir::Memory& memory) { return memory.writable && is_skewed(memory); });
     for (const Instruction& instruction : source_.body) {
       if (!ir::is_access(instruction.op) || !is_narrow(instruction.type)) continue;
       const std::uint32_t memory = instruction.access.memory;
       if (lacks_(instruction.type)) in_words_[memory] = true;
-      if (instruction.op == Op::Store && piece_bytes(instruction) < kWordBytes) partly_written_[memory] = true;
+      if (instruction.op == Op::Store && piece_bytes(instruction) < kWordBytes && !owns_words(instruction)) {
+ contended_[memory] = true;
+}
     }
     for (std::size_t number = 0; number < in_words_.size(); ++number) {
       if (!in_words_[number]) continue;
@@ -137,7 +150,7 @@ class NarrowLowering {
   // The word that has the byte `first` of an access.
   Word locate(const Instruction& instruction, std::uint32_t first) {
     const ir::Memory& memory = source_.memory_of(instruction);
-    const bool skewed = memory.space == Space::Buffer && memory.alignment < kWordBytes;
+    const bool skewed = is_skewed(memory);
     Word word{instruction.access, instruction.operands[0], kNoId};
     word.access.lanes = 1;
     word.access.alignment = kWordBytes;
@@ -182,9 +195,7 @@ class NarrowLowering {
       }
       return pieces;
     }
-    // Another unit may be writing the rest of the word.
-    const bool contended =
-        partly_written_[instruction.access.memory] && source_.memory_of(instruction).space != Space::Local;
+    const bool contended = contended_[instruction.access.memory];
     for (std::uint32_t place = 0; place < pieces.size(); ++place) {
       const Word word = locate(instruction, place * piece);
       const Id bits = out_.access(contended ? Op::AtomicLoad : Op::Load, DType::U32, word.access, {word.index, guard});
@@ -232,7 +243,7 @@ class NarrowLowering {
     const Id ones = out_.constant(DType::U32, (1U << piece_bytes(instruction) * 8) - 1);
     const Id others = out_.unary(Op::Not, out_.binary(Op::Shl, ones, word.shift));
     const Id bits = out_.binary(Op::Shl, piece, word.shift);
-    if (source_.memory_of(instruction).space == Space::Local) {
+    if (!contended_[instruction.access.memory]) {
       const Id before = out_.access(Op::Load, DType::U32, word.access, {word.index, guard});
       const Id after = out_.binary(Op::Or, out_.binary(Op::And, before, others), bits);
       out_.access(Op::Store, DType::U32, word.access, {word.index, guard, after});
@@ -248,7 +259,8 @@ class NarrowLowering {
   Rewriter rewriter_;
   ir::Builder& out_;
   std::vector<bool> in_words_;                     // For each memory: whether its narrow accesses are lowered.
-  std::vector<bool> partly_written_;               // Whether some store to it covers part of a word.
+  std::vector<bool> contended_;               // Whether two units may write parts of one of its words.
+  bool has_skewed_output_ = false;
   std::unordered_map<Id, std::vector<Id>> lanes_;  // Of each lowered load, by its old id.
 };
 

@@ -174,6 +174,19 @@ TEST(LowerNarrowTypes, AnAlignedWideAccessStaysWideAndNeedsNoAtomics) {
   EXPECT_EQ(lowered.body.back().access.alignment, 16);
 }
 
+TEST(LowerNarrowTypes, ALastPartialVectorNeedsAtomicsOnlyIfAnotherOutputMayStartInItsWord) {
+  Sample sample;
+  const Id value = sample.load(0, DType::U8, sample.unit);
+  for (const std::uint32_t lane : {0, 1, 2}) {
+    const ir::Access tail{.memory = 1, .stride = 4, .offset = lane, .guard = ir::Guard::Mask};
+    sample.out.access(Op::Store, DType::U8, tail, {sample.unit, sample.out.boolean(lane < 2), value});
+  }
+  expect_same_in_words(sample);
+  EXPECT_EQ(count(lower_all(sample.kernel), Op::AtomicOr), 0);
+  sample.kernel.memories.push_back({.alignment = 2, .binding = 2});
+  EXPECT_EQ(count(lower_all(sample.kernel), Op::AtomicOr), 3);
+}
+
 TEST(LowerNarrowTypes, ATypeThatIsKeptMayShareAMemoryWithOneThatIsNot) {
   Sample sample(2);
   const Id half = sample.load(0, DType::F16, sample.unit);
