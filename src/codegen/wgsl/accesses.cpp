@@ -116,15 +116,24 @@ class AccessWriter {
     return broadcast ? fmt::format("workgroupUniformLoad(&{}){}", cell(first), selector(first)) : place(first);
   }
 
-  // WebGPU makes any index safe, so a load needs no branch, and the driver can keep several in flight.
+  // WebGPU makes any index safe, so a scalar needs no branch, and the driver can gather such loads. A vector's load has
+  // a branch around it already, for the last one, and a select in there would wait for it before the next is started.
+  void load_piece(const std::string& piece, std::size_t first) {
+    if (unguarded()) {
+      text_.line("let {} = {};", piece, read(first));
+    } else if (step_ == 1) {
+      text_.line("let {} = select({}, {}, {});", piece, literal(array_.scalar, 0), read(first), operands_[1]);
+    } else {
+      text_.line("var {} = {}();", piece, type_name(array_.scalar, step_));
+      text_.line("if {} {{ {} = {}; }}", operands_[1], piece, read(first));
+    }
+  }
+
   std::vector<std::string> load() {
     std::vector<std::string> scalars;
     for (std::size_t first = 0; first < scalars_; first += step_) {
-      std::string value = read(first);
-      if (!unguarded())
-        value = fmt::format("select({}(), {}, {})", type_name(array_.scalar, step_), value, operands_[1]);
       const std::string piece = scalars_ == step_ ? name_ : fmt::format("{}_{}", name_, first / step_);
-      text_.line("let {} = {};", piece, value);
+      load_piece(piece, first);
       track(piece);
       for (std::size_t lane = 0; lane < step_; ++lane) {
         scalars.push_back(step_ == 1 ? piece : fmt::format("{}.{}", piece, kLanes[lane]));

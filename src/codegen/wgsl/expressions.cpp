@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "codegen/wgsl/syntax.hpp"
 #include "ir/fail.hpp"
@@ -107,13 +108,22 @@ std::string comparison(Op op, DType type, Operands operands) {
   return op == Op::Ne ? fmt::format("!({})", from_table(Op::Eq, operands)) : from_table(op, operands);
 }
 
+// WGSL saturates at the largest float that fits, which may be less than the largest integer, and leaves NaN open.
+std::string saturate(const std::string& value, DType from, DType to) {
+  const double too_large = std::ldexp(1, static_cast<int>(ir::bits_of(to)) - (is_signed(to) ? 1 : 0));
+  return fmt::format("select(select({}, {}, {} >= {}), {}, {})", convert(value, from, to),
+                     literal(to, ir::largest_bits(to)), value, literal(from, detail::encode_float(too_large, from)),
+                     literal(to, 0), is_nan(value, from));
+}
+
 std::string cast(const std::string& value, DType from, DType to) {
   if (to == DType::Bool) return comparison(Op::Ne, from, std::array{value, literal(from, 0)});
   if (from == DType::Bool) {
     const std::uint64_t one = is_float(to) ? detail::encode_float(1, to) : 1;
     return fmt::format("select({}, {}, {})", literal(to, 0), literal(to, one), value);
   }
-  if (!is_integer(from) || !is_integer(to)) return convert(value, from, to);
+  if (is_float(to)) return convert(value, from, to);
+  if (is_float(from)) return saturate(value, from, to);
   // The source's sign decides how it is extended, so the size changes first.
   const DType resized = is_signed(from) ? ir::as_signed(to) : ir::as_unsigned(to);
   return bitcast(convert(value, from, resized), resized, to);
@@ -125,8 +135,6 @@ std::string arithmetic(Op op, DType type, Operands operands) {
     case Op::Neg: return is_float(type) ? "-" + a : fmt::format("{} - {}", literal(type, 0), a);
     case Op::Not: return (type == DType::Bool ? "!" : "~") + a;
     case Op::Xor: return from_table(type == DType::Bool ? Op::Ne : op, operands);
-    case Op::Shl:
-    case Op::Shr: return from_table(op, std::array{a, cast(operands[1], type, DType::U32)});
     case Op::Rem:
       // wgpu's % becomes OpSRem, which Vulkan leaves undefined for negative numbers.
       return is_signed(type) ? fmt::format("{0} - {0} / {1} * {1}", a, operands[1]) : from_table(op, operands);
@@ -160,7 +168,11 @@ std::string expression(const ir::Kernel& kernel, const ir::Instruction& instruct
     case Op::Select: return fmt::format("select({}, {}, {})", operands[2], operands[1], operands[0]);
     case Op::Cast: return cast(operands[0], source, instruction.type);
     case Op::Bitcast: return bitcast(operands[0], source, instruction.type);
-    case Op::AssumeUniform: return operands[0];
+    case Op::Shl:
+    case Op::Shr: {
+      const auto count = kernel.constant(instruction.operands[1]);  // WGSL wants it as a u32.
+      return from_table(instruction.op, std::array{operands[0], count ? literal(DType::U32, *count) : cast(operands[1], source, DType::U32)});
+    }
     default: break;
   }
   switch (ir::family_of(instruction.op)) {

@@ -20,10 +20,12 @@ using ir::Op;
 
 bool is_wide_float(DType type) { return type == DType::F32 || type == DType::F64; }
 
-bool is_native_math(const Instruction& instruction) {
+bool is_native_math(const Features& features, const Instruction& instruction) {
   const Op op = instruction.op;
   const DType type = instruction.type;
   if (is_integer(type)) return size_of(type) == 4 && has_builtin(op);
+  // In software these two would need its bits.
+  if (type == DType::F16) return features.f16 && (op == Op::Neg || op == Op::Abs);
   if (op == Op::Floor || op == Op::Ceil || op == Op::Trunc || op == Op::Round) return is_wide_float(type);
   // WGSL's other functions, its division too, have loose bounds and make no promise for NaN or infinities.
   return instruction.precision == ir::Precision::Fast && type == DType::F32 && (op == Op::Div || has_builtin(op));
@@ -31,8 +33,7 @@ bool is_native_math(const Instruction& instruction) {
 
 bool is_native_cast(const Features& features, DType from, DType to) {
   if (from == DType::F16 || to == DType::F16) return features.f16 && (from == DType::F32 || to == DType::F32);
-  // WGSL saturates at the largest float that fits, which is not the largest integer.
-  if (is_integer(to)) return false;
+  if (is_integer(to) && size_of(to) < 4) return false;
   return (is_wide_float(from) || !is_float(from)) && (is_wide_float(to) || !is_float(to));
 }
 
@@ -46,7 +47,7 @@ bool is_native_plane(const Instruction& instruction) {
 bool is_native(const Features& features, const ir::Kernel& kernel, const Instruction& instruction) {
   switch (ir::family_of(instruction.op)) {
     case Family::Arithmetic:
-    case Family::Math: return is_native_math(instruction);
+    case Family::Math: return is_native_math(features, instruction);
     case Family::Conversion: return is_native_cast(features, kernel[instruction.operands[0]].type, instruction.type);
     case Family::Plane: return !features.subgroups || is_native_plane(instruction);
     default: return false;
