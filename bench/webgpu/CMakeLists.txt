@@ -1,0 +1,5 @@
+if(NOT TARGET cubelet_webgpu)
+  return()
+endif()
+cubelet_add_benchmark(webgpu)
+target_include_directories(webgpu_bench SYSTEM PRIVATE "${CUBELET_WEBGPU_INCLUDE_DIR}")

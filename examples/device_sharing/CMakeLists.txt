@@ -1,0 +1,8 @@
+find_path(CUBELET_STB_INCLUDE_DIR stb_image_write.h PATH_SUFFIXES stb)
+if(NOT TARGET cubelet_webgpu OR NOT CUBELET_WGPU_LIBRARY OR NOT CUBELET_STB_INCLUDE_DIR)
+  message(NOTICE "The example device_sharing is left out: it needs wgpu-native and stb.")
+  return()
+endif()
+cubelet_add_program(device_sharing main.cpp renderer.cpp)
+target_include_directories(device_sharing SYSTEM PRIVATE "${CUBELET_WEBGPU_INCLUDE_DIR}")
+target_link_libraries(device_sharing PRIVATE example_images "${CUBELET_WGPU_LIBRARY}")
