@@ -18,7 +18,7 @@ function(cubelet_add_inspector name device source)
 endfunction()
 
 # Runs all of those programs once more, as <program>.<name>, on `device` and with the further arguments, NAME=VALUE, in
-# the environment.
+# the environment. These runs set up the CTest fixture <name>, for tests that look at what they leave behind.
 function(cubelet_add_device_variant name device)
   set_property(GLOBAL APPEND PROPERTY CUBELET_DEVICE_VARIANTS ${name})
   set_property(GLOBAL PROPERTY CUBELET_ENVIRONMENT_${name} CUBELET_DEVICE=${device} ${ARGN})
@@ -54,6 +54,7 @@ function(cubelet_register_device_tests)
     foreach(variant IN LISTS variants)
       get_property(environment GLOBAL PROPERTY CUBELET_ENVIRONMENT_${variant})
       add_test(NAME ${program}.${variant} COMMAND ${program}_tests --gtest_brief=1)
+      set_tests_properties(${program}.${variant} PROPERTIES FIXTURES_SETUP ${variant})
       set_tests_properties(${program}.${variant} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77
                                                             FAIL_REGULAR_EXPRESSION "validation error")
     endforeach()
