@@ -21,3 +21,9 @@ cubelet_add_device_variant(vulkan:descriptors vulkan:validate,no-device-address,
 cubelet_add_device_variant(vulkan:bare
   vulkan:validate,no-narrow-integers,no-int64,no-float-atomics,no-explicit-layout,no-subgroups,no-push-constants
   ${environment})
+
+if(TARGET vulkan_sharing)
+  add_test(NAME example.vulkan_sharing COMMAND vulkan_sharing)
+  set_tests_properties(example.vulkan_sharing PROPERTIES FAIL_REGULAR_EXPRESSION "Validation Error"
+    ENVIRONMENT "${environment};VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation;VK_LAYER_VALIDATE_SYNC=1")
+endif()

@@ -1,0 +1,12 @@
+# The application links to the loader, as any Vulkan program does. Cubelet itself does not.
+include("${PROJECT_SOURCE_DIR}/cmake/Vulkan.cmake")
+find_library(CUBELET_VULKAN_LOADER vulkan NO_CMAKE_PATH)
+find_path(CUBELET_STB_INCLUDE_DIR stb_image_write.h PATH_SUFFIXES stb)
+if(NOT TARGET cubelet_vulkan OR NOT CUBELET_VULKAN_LOADER OR NOT CUBELET_GLSLANG OR NOT CUBELET_STB_INCLUDE_DIR)
+  message(STATUS "The example vulkan_sharing is left out: it needs libvulkan-dev, glslang-tools and libstb-dev.")
+  return()
+endif()
+cubelet_add_program(vulkan_sharing main.cpp application.cpp)
+cubelet_use_vulkan_headers(vulkan_sharing)
+cubelet_add_glsl(vulkan_sharing shade kShade)
+target_link_libraries(vulkan_sharing PRIVATE example_images "${CUBELET_VULKAN_LOADER}")
