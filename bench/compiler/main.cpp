@@ -112,7 +112,23 @@ bench::Row growth(const std::string& work, const std::function<void()>& on_long,
                          bench::time_in_turn(on_long, ten_short, {.rounds = 3}), "ms");
 }
 
+void gelu(In<float> x, Out<float> y, int /*operations*/) {
+  const F32 v = x[absolute_pos()];
+  y[absolute_pos()] = 0.5F * v * (1 + tanh(0.7978846F * (v + 0.044715F * v * v * v)));
+}
+
+// As on the CPU, where math functions are traced from the language and inlined.
+void measure_lowering(bench::Report& report) {
+  passes::Target target = gpu();
+  target.is_native = [](const ir::Kernel&, const ir::Instruction& one) { return one.op != ir::Op::Tanh; };
+  const ir::Kernel traced = trace({"gelu", gelu}, 0);
+  const bench::Checked checked = bench::check(passes::prepare(traced, target).size() > traced.size(), "gelu");
+  const double seconds = bench::time_alone([&] { passes::prepare(traced, target); }, {.calls = 20});
+  report.add(checked, bench::duration("gelu: passes, with tanh in software", seconds, "ms", bench::at_most(1)));
+}
+
 void measure(bench::Report& report) {
+  if (report.wants("gelu")) measure_lowering(report);
   for (const Shape& shape : kShapes) {
     const std::string name = shape.name;
     if (!report.wants(name)) continue;

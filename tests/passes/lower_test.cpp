@@ -181,6 +181,21 @@ TEST(LowerAtomics, EachUnitGetsTheValueThatItReplaced) {
   for (int place = 0; place < 5; ++place) EXPECT_EQ(output[place], encode(place, DType::F32));
 }
 
+// A plane minimum needs casts and a float minimum, and those need shifts that must then be made safe.
+TEST(Lower, GoesOnUntilOnlyTheCoreIsLeft) {
+  Sketch k(4);
+  k.output(k.unary(Op::Sqrt, k.unary(Op::PlaneMin, k.load(Sketch::kIn, k.unit(), DType::F16))));
+  Target target = full_target();
+  target.is_native = [](const Kernel&, const Instruction&) { return false; };
+  Launch launch{.output = Words(4), .like_hardware = true};
+  for (const int number : {25, 9, 49, 16}) launch.input.push_back(encode(number, DType::F16));
+  for (const bool optimize : {true, false}) {
+    const Kernel kernel = k.prepared(target, optimize);
+    EXPECT_FALSE(needs_lowering(kernel, target));
+    EXPECT_EQ(execute(kernel, launch), Words(4, encode(3, DType::F16)));
+  }
+}
+
 TEST(SafeIntegers, DivisionNeverTraps) {
   constexpr std::uint64_t kMin = 0x80000000;
   constexpr std::uint64_t kMinusOne = 0xFFFFFFFF;
