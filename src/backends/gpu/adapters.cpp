@@ -31,7 +31,7 @@ std::optional<DeviceKind> parse_kind(std::string_view option) {
   return std::nullopt;
 }
 
-std::optional<std::size_t> parse_number(std::string_view option) {
+std::optional<std::size_t> parse_number(const std::string& option) {
   // One that is too large keeps this value, and so matches nothing.
   std::size_t number = std::numeric_limits<std::size_t>::max();
   const char* end = option.data() + option.size();

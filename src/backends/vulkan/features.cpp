@@ -141,7 +141,8 @@ Chain make_chain(FeatureSet features, const std::function<bool(const Structure&)
       std::memcpy(&bytes[flag.offset], &value, sizeof value);
     }
     const void* next = bytes.data();
-    if (!chain.empty()) std::memcpy(&chain.back()[offsetof(VkBaseInStructure, pNext)], &next, sizeof next);
+    if (!chain.empty())
+      std::memcpy(&chain.back()[offsetof(VkBaseInStructure, pNext)], static_cast<const void*>(&next), sizeof next);
     chain.push_back(std::move(bytes));
   }
   return chain;
