@@ -2,6 +2,7 @@
 #include "backends/check/backend.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <new>
 #include <optional>
@@ -68,7 +69,7 @@ class Interpreter final : public runtime::Backend {
     const std::lock_guard lock(mutex_);
     const auto& program = static_cast<const Program&>(compiled);
     try {
-      run(program, options_, dispatch);
+      unit_operations_ += run(program, options_, dispatch);
     } catch (const Error& error) {
       if (!failure_) failure_ = error;
     } catch (const std::bad_alloc&) {
@@ -82,6 +83,8 @@ class Interpreter final : public runtime::Backend {
     throw_failure();
   }
 
+  [[nodiscard]] std::uint64_t unit_operations() const { return unit_operations_; }
+
  private:
   void throw_failure() {
     if (const std::optional<Error> failure = std::exchange(failure_, std::nullopt)) throw Error(*failure);
@@ -91,12 +94,17 @@ class Interpreter final : public runtime::Backend {
   const DeviceProperties properties_;
   std::mutex mutex_;
   std::optional<Error> failure_;
+  std::atomic<std::uint64_t> unit_operations_ = 0;
 };
 
 }  // namespace
 
 std::unique_ptr<runtime::Backend> open(std::span<const std::string> options) {
   return std::make_unique<Interpreter>(parse_options(options));
+}
+
+std::uint64_t unit_operations(const runtime::Backend& backend) {
+  return dynamic_cast<const Interpreter&>(backend).unit_operations();
 }
 
 }  // namespace cubelet::check

@@ -37,6 +37,7 @@ void Plane::run() {
   yields_ = false;
   while (!yields_ && next_ < steps.size()) {
     ++cube_.steps;
+    launch_.unit_operations += active_count_;
     execute(steps[next_++]);
   }
   if (yields_) return;
@@ -66,6 +67,7 @@ void Plane::execute(const Step& step) {
 
 void Plane::activate(Mask units) {
   active_ = units;
+  active_count_ = units.size();
   if (units.empty()) return;
   first_lane_ = units.lowest();
   end_lane_ = units.highest() + 1;
@@ -145,7 +147,8 @@ void Plane::end_turn(const Step& step) {
   next_ = step.loop + 1;
   if (cube_.steps > launch_.options.steps) {
     // A short inner loop is seldom the endless one, so the report names the loop that has had the most turns.
-    launch_.reporter.raise({.cause = Cause::StepLimit, .at = event(busiest_loop(), first_lane_), .limit = launch_.options.steps});
+    launch_.reporter.raise(
+        {.cause = Cause::StepLimit, .at = event(busiest_loop(), first_lane_), .limit = launch_.options.steps});
   }
   if (frame.turn % kTurnsPerLook == 0) look_for_waiting(loop);
 }
@@ -166,7 +169,8 @@ void Plane::look_for_waiting(const Step& loop) {
   std::vector<Word> snapshot;
   if (quiet && loop.op == Op::Loop) {
     snapshot.push_back(cube_.last_barrier);  // Other planes may get further by a barrier that this one passes.
-    for (const Register variable : loop.values) snapshot.insert(snapshot.end(), words(variable), words(variable) + width_);
+    for (const Register variable : loop.values)
+      snapshot.insert(snapshot.end(), words(variable), words(variable) + width_);
     if (snapshot == frame.snapshot && active_ == frame.snapshot_units) {
       state_ = State::Stuck;
       stuck_since_ = launch_.changes;

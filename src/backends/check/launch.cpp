@@ -56,7 +56,7 @@ void run_cubes(Launch& launch) {
 
 }  // namespace
 
-void run(const Program& program, const Options& options, const runtime::Dispatch& dispatch) {
+std::uint64_t run(const Program& program, const Options& options, const runtime::Dispatch& dispatch) {
   // Each attempt may gather several times the suspects of the last, so a real race is found early and the attempts
   // together cost a few times one run.
   constexpr std::size_t kFirstSuspects = 4096;
@@ -70,7 +70,7 @@ void run(const Program& program, const Options& options, const runtime::Dispatch
       Launch launch{program, options, dispatch, reporter, journal, suspects, kFirstSuspects + kGrowth * known};
       bind_buffers(launch);
       run_cubes(launch);
-      if (suspects.size() == known) return;
+      if (suspects.size() == known) return launch.unit_operations;
     } catch (const Error&) {
       if (suspects.size() == known) throw;  // Otherwise it may only be the consequence of a race.
     }

@@ -6,7 +6,7 @@
 
 namespace cubelet::check {
 
-/// Throws the first fault that it finds, as an Error of kind KernelFault.
-void run(const Program& program, const Options& options, const runtime::Dispatch& dispatch);
+/// Gives the unit-operations that it took, or throws the first fault that it finds as an Error of kind KernelFault.
+std::uint64_t run(const Program& program, const Options& options, const runtime::Dispatch& dispatch);
 
 }  // namespace cubelet::check

@@ -56,6 +56,7 @@ struct Launch {
   Promises promises;
   std::uint64_t visits = 0;   // Of shadow memory.
   std::uint64_t changes = 0;  // Writes that changed memory.
+  std::uint64_t unit_operations = 0;
 
   /// How many accesses of one kind a cell remembers, beyond the two that are enough for barriers.
   [[nodiscard]] std::size_t history() const { return program.acquires ? 1024 : 0; }
@@ -144,13 +145,14 @@ class Plane {
   std::uint32_t first_unit_;
   std::uint32_t width_;  // The units that it has: fewer than a full plane's, if it is a cube's last.
   std::vector<Word> words_;
-  std::vector<Doubt> doubts_;          // Empty until the cube has a doubt.
+  std::vector<Doubt> doubts_;         // Empty until the cube has a doubt.
   std::vector<std::uint32_t> lives_;  // By memory: how often the plane has reached its declaration.
   std::vector<Frame> frames_;
 
   State state_ = State::Ready;
   std::uint32_t next_ = 0;
   Mask active_;
+  std::uint32_t active_count_ = 0;
   std::uint32_t first_lane_ = 0;  // Pure operations ignore the mask, and run on all lanes between these.
   std::uint32_t end_lane_ = 0;
   Event position_;

@@ -14,6 +14,7 @@ class Mask {
 
   void insert(std::uint32_t lane) { bits_ |= Bits{1} << lane; }
   [[nodiscard]] bool empty() const { return bits_ == 0; }
+  [[nodiscard]] std::uint32_t size() const { return std::popcount(low()) + std::popcount(high()); }
   [[nodiscard]] Mask without(Mask other) const { return Mask(bits_ & ~other.bits_); }
   Mask& operator|=(Mask other) {
     bits_ |= other.bits_;

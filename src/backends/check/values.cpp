@@ -71,7 +71,7 @@ void Plane::doubt_forgiven_operands(const Step& step) {
 void Plane::assign(const Step& step) {
   Word* variable = words(step.operands[0]);
   const Word* value = words(step.operands[1]);
-  if (active_ == Mask::first(width_) && !has_doubts()) {
+  if (active_count_ == width_ && !has_doubts()) {
     std::copy_n(value, width_, variable);
     return;
   }
