@@ -103,13 +103,12 @@ bench::Checked check_length(const ir::Kernel& traced, int operations) {
   return bench::check(std::ssize(run_passes(traced).body) >= operations / 2, traced.name);
 }
 
+// Each side has its own warm-up, since the heap that the long kernel leaves behind slows whatever runs next.
 bench::Row growth(const std::string& work, const std::function<void()>& on_long,
                   const std::function<void()>& on_short) {
-  const auto ten_short = [&] {
-    for (int repeat = 0; repeat < kTimesLonger; ++repeat) on_short();
-  };
-  return bench::duration(work + ", 100,000 operations", "10 x 10,000",
-                         bench::time_in_turn(on_long, ten_short, {.rounds = 3}), "ms");
+  const double ten_short = kTimesLonger * bench::time_alone(on_short);
+  const double one_long = bench::time_alone(on_long, {.rounds = 3});
+  return bench::duration(work + ", 100,000 operations", "10 x 10,000", {one_long, ten_short}, "ms");
 }
 
 void gelu(In<float> x, Out<float> y, int /*operations*/) {
