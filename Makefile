@@ -3,6 +3,7 @@
 #   make demo                 run kernels on the best device, and write mandelbrot.png
 #   make test                 build everything in build/release, and run the tests
 #   make fuzz                 run random kernels on every device; FUZZ_FLAGS go to the program
+#   make exhaustive           try the math functions on every f32, which takes hours of processor time
 #   make bench                run the benchmarks, and write build/release/bench.json
 #   make install PREFIX=DIR   install the library, for find_package(cubelet) and pkg-config
 #   make lint [FILES="..."]   run the formatters and linters
@@ -22,7 +23,7 @@ cmake --preset $(1) $(CMAKE_FLAGS)
 cmake --build --preset $(1) --parallel $(JOBS) --target $(2)
 endef
 
-.PHONY: demo test fuzz bench install lint sanitize
+.PHONY: demo test fuzz exhaustive bench install lint sanitize
 .NOTPARALLEL:
 
 demo:
@@ -39,6 +40,11 @@ fuzz:
 	@$(SETUP) build test
 	$(call build,release,fuzz)
 	build/release/bin/fuzz --threads $(JOBS) $(FUZZ_FLAGS)
+
+exhaustive:
+	@$(SETUP) build test
+	$(call build,release,math_exhaustive_tests)
+	build/release/bin/math_exhaustive_tests --gtest_brief=1
 
 bench:
 	@$(SETUP) build bench

@@ -1,1 +1,2 @@
 cubelet_add_device_tests(math)
+target_link_libraries(math_tests PRIVATE math_test_support)

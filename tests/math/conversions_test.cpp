@@ -6,7 +6,9 @@
 #include <cmath>
 
 #include "ir/types.hpp"
-#include "math/harness.hpp"
+#include "lang/math/functions.hpp"
+#include "lang/tracer.hpp"
+#include "math/support/harness.hpp"
 
 namespace cubelet::test {
 namespace {
@@ -79,22 +81,26 @@ class Conversions : public testing::TestWithParam<DType> {};
 TEST_P(Conversions, RoundOnceAndSaturate) {
   const DType from = GetParam();
   if (!has(from)) GTEST_SKIP() << "the device has no " << name_of(from);
-  std::vector<DType> targets{DType::Bool};
+  std::vector<DType> targets;
+  if (is_float(from)) targets.push_back(DType::Bool);
   std::copy_if(kTypes.begin(), kTypes.end(), std::back_inserter(targets),
                [&](DType to) { return has(to) && to != from && (is_float(from) || is_float(to)); });
   const Evaluator convert(from, [&](const Scalar& a, const Scalar& /*b*/) {
     std::vector<Scalar> results;
-    results.reserve(targets.size());
-    for (const DType to : targets) results.push_back(cast(a, to));
+    const lang::PrecisionScope exact(ir::Precision::Exact);
+    // Each as the device has it, and as it is expanded for a device that does not.
+    for (const DType to : targets) results.insert(results.end(), {cast(a, to), lang::soft_cast(a, to)});
     return results;
   });
   const Bits numbers = inputs(from);
   const std::vector<Bits> results = convert(numbers, numbers);
-  for (std::size_t row = 0; row < targets.size(); ++row) expect_converted(from, targets[row], numbers, results[row]);
+  for (std::size_t row = 0; row < targets.size(); ++row) {
+    expect_converted(from, targets[row], numbers, results[2 * row]);
+    if (results[2 * row + 1] != results[2 * row]) expect_converted(from, targets[row], numbers, results[2 * row + 1]);
+  }
 }
 
-INSTANTIATE_TEST_SUITE_P(From, Conversions, testing::ValuesIn(kTypes),
-                         [](const testing::TestParamInfo<DType>& test) { return std::string(name_of(test.param)); });
+INSTANTIATE_TEST_SUITE_P(From, Conversions, testing::ValuesIn(kTypes), type_name);
 
 }  // namespace
 }  // namespace cubelet::test

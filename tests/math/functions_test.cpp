@@ -4,14 +4,10 @@
 
 #include <tuple>
 
-#include "math/accuracy.hpp"
-#include "os/os.hpp"
+#include "math/support/accuracy.hpp"
 
 namespace cubelet::test {
 namespace {
-
-/// CUBELET_MATH_SAMPLES asks for a longer run, which prints the errors that it finds.
-std::size_t samples() { return std::stoul(os::environment("CUBELET_MATH_SAMPLES").value_or("30000")); }
 
 Operands operands_for(DType dtype) {
   Operands operands = float_operands(dtype, samples());
@@ -31,14 +27,7 @@ TEST_P(Functions, StayWithinTheirBounds) {
   if (!has(dtype)) GTEST_SKIP() << "the device has no " << name_of(dtype);
   const std::vector<Function> members = family(name);
   const Operands operands = operands_for(dtype);
-  const std::vector<Bits> results = Evaluator(dtype, expressions_of(members))(operands.a, operands.b);
-  for (std::size_t row = 0; row < members.size(); ++row) {
-    constexpr double kNarrowBound = 0.51;
-    const double bound = size_of(dtype) == 2 ? std::min(members[row].bound, kNarrowBound) : members[row].bound;
-    const Worst worst = worst_error(members[row], dtype, operands, results[row]);
-    EXPECT_LE(worst.ulps, bound) << worst.what;
-    if (os::environment("CUBELET_MATH_SAMPLES")) fmt::print("{:5.2f} ULP  {}\n", worst.ulps, worst.what);
-  }
+  expect_within_bounds(members, dtype, operands, Evaluator(dtype, expressions_of(members))(operands.a, operands.b));
 }
 
 INSTANTIATE_TEST_SUITE_P(Math, Functions,

@@ -6,7 +6,8 @@
 #include <bit>
 
 #include "ir/types.hpp"
-#include "math/harness.hpp"
+#include "lang/math/functions.hpp"
+#include "math/support/harness.hpp"
 
 namespace cubelet::test {
 namespace {
@@ -17,9 +18,16 @@ __extension__ using UnsignedWide = unsigned __int128;
 constexpr std::array kNames{"popcount", "leading_zeros",  "trailing_zeros", "reverse_bits",
                             "mul_hi",   "saturating_add", "saturating_sub"};
 
+/// Each operation as the device has it, and then each as it is expanded for a device that does not.
 std::vector<Scalar> traced(const Scalar& a, const Scalar& b) {
-  return {popcount(a),  leading_zeros(a),     trailing_zeros(a),   reverse_bits(a),
-          mul_hi(a, b), saturating_add(a, b), saturating_sub(a, b)};
+  using detail::Op;
+  std::vector<Scalar> results{popcount(a),  leading_zeros(a),     trailing_zeros(a),   reverse_bits(a),
+                              mul_hi(a, b), saturating_add(a, b), saturating_sub(a, b)};
+  for (const Op op :
+       {Op::Popcount, Op::LeadingZeros, Op::TrailingZeros, Op::ReverseBits, Op::MulHi, Op::AddSat, Op::SubSat}) {
+    results.push_back(lang::soft_integer(op, a, b));
+  }
+  return results;
 }
 
 std::array<Wide, kNames.size()> expected(std::uint64_t a, std::uint64_t b, DType dtype) {
@@ -51,9 +59,9 @@ TEST_P(Integers, AgreeWithWiderArithmetic) {
   const std::vector<Bits> results = Evaluator(dtype, traced)(a, b);
   for (std::size_t i = 0; i < a.size(); ++i) {
     const auto wanted = expected(a[i], b[i], dtype);
-    for (std::size_t row = 0; row < wanted.size(); ++row) {
-      ASSERT_EQ(results[row][i], static_cast<std::uint64_t>(wanted[row]) & ir::mask_of(dtype))
-          << fmt::format("{} of {:#x} and {:#x}", kNames[row], a[i], b[i]);
+    for (std::size_t row = 0; row < results.size(); ++row) {
+      ASSERT_EQ(results[row][i], static_cast<std::uint64_t>(wanted[row % kNames.size()]) & ir::mask_of(dtype))
+          << fmt::format("{} of {:#x} and {:#x}", kNames[row % kNames.size()], a[i], b[i]);
     }
   }
 }
@@ -61,7 +69,7 @@ TEST_P(Integers, AgreeWithWiderArithmetic) {
 INSTANTIATE_TEST_SUITE_P(Of, Integers,
                          testing::Values(DType::I8, DType::I16, DType::I32, DType::I64, DType::U8, DType::U16,
                                          DType::U32, DType::U64),
-                         [](const testing::TestParamInfo<DType>& test) { return std::string(name_of(test.param)); });
+                         type_name);
 
 }  // namespace
 }  // namespace cubelet::test

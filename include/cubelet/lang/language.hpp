@@ -7,6 +7,7 @@
 #include <cubelet/lang/convert.hpp>
 #include <cubelet/lang/debug.hpp>
 #include <cubelet/lang/divisor.hpp>
+#include <cubelet/lang/floats.hpp>
 #include <cubelet/lang/integer.hpp>
 #include <cubelet/lang/math.hpp>
 #include <cubelet/lang/memory.hpp>

@@ -1,6 +1,8 @@
 // Runs many expressions in one kernel on numbers given by their bits, and makes the numbers.
 #pragma once
 
+#include <gtest/gtest.h>
+
 #include <cubelet/cubelet.hpp>
 
 #include <cstdint>
@@ -29,6 +31,12 @@ class Evaluator {
   Kernel<void(In<Any>, In<Any>, Out<std::uint32_t>)> kernel_;
   std::size_t count_ = 0;
 };
+
+/// Names the instances of a test by their type.
+std::string type_name(const testing::TestParamInfo<DType>& test);
+
+/// How many seeded operands a function gets. CUBELET_MATH_SAMPLES asks for more, and for the errors to be printed.
+std::size_t samples();
 
 /// Whether the device has the type.
 bool has(DType dtype);

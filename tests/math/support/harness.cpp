@@ -1,5 +1,5 @@
 // The kernel behind the math tests, and their inputs.
-#include "math/harness.hpp"
+#include "math/support/harness.hpp"
 
 #include <cmath>
 #include <cstring>
@@ -9,6 +9,7 @@
 #include <random>
 
 #include "ir/types.hpp"
+#include "os/os.hpp"
 #include "support/devices.hpp"
 
 namespace cubelet::test {
@@ -126,6 +127,10 @@ std::vector<Bits> Evaluator::operator()(const Bits& a, const Bits& b) const {
   }
   return results;
 }
+
+std::string type_name(const testing::TestParamInfo<DType>& test) { return std::string(name_of(test.param)); }
+
+std::size_t samples() { return std::stoul(os::environment("CUBELET_MATH_SAMPLES").value_or("20000")); }
 
 bool has(DType dtype) {
   const DeviceProperties& properties = device().properties();

@@ -1,0 +1,3 @@
+add_library(math_test_support STATIC accuracy.cpp harness.cpp)
+cubelet_configure(math_test_support)
+target_link_libraries(math_test_support PUBLIC cubelet_test_support)
