@@ -52,7 +52,7 @@ int main(int argc, char** argv) try {
 
   const char* path = argc > 1 ? argv[1] : "device_sharing.png";
   example::write_png(path, {Renderer::kSide, Renderer::kSide, picture});
-  // An odd number of waves puts a red crest on the right and a green trough on the left, around a black middle.
+  // An odd number of waves puts a magenta crest on the right and a cyan trough on the left, around a black middle.
   const bool right = at(picture, kRadius + kSwing, kRed) > 250 && at(picture, kSwing - kRadius, kGreen) > 250 &&
                      at(picture, 0, kBlue) == 0;
   std::printf("drew %s on %s: %s\n", path, device.properties().name.c_str(), right ? "right" : "wrong");
