@@ -12,7 +12,8 @@ namespace cubelet::lang {
 // so one polynomial serves, and one part of log(2).
 Scalar soft_erf(const Scalar& x) {
   const Scalar magnitude = at_most(abs(x), by_type(x, 4, 6));
-  const Scalar decay = mad(polynomial(magnitude, kErf), magnitude, magnitude);
+  // Fused, since the product alone is subnormal for the least normal numbers, and some GPUs would flush it.
+  const Scalar decay = fma(polynomial(magnitude, kErf), magnitude, magnitude);
   const Scalar n = round(decay * -std::numbers::log2e);
   return copysign(expm1_of({to_integer(n), mad(n, -std::numbers::ln2, -decay)}), x);
 }
