@@ -11,7 +11,7 @@ target_link_libraries(fuzz_tests PRIVATE cubelet_fuzz cubelet_test_support)
 
 add_test(NAME fuzz.tester COMMAND fuzz_tests)
 set_tests_properties(fuzz.tester PROPERTIES LABELS fuzz)
-foreach(device cpu cuda vulkan)
+foreach(device cpu cuda vulkan webgpu)
   add_test(NAME fuzz.${device} COMMAND fuzz --count 20 ${device})
   set_tests_properties(fuzz.${device} PROPERTIES LABELS fuzz SKIP_RETURN_CODE 77)
 endforeach()

@@ -2,19 +2,12 @@
 #include "backends/vulkan/api.hpp"
 
 #include <array>
-#include <atomic>
-#include <cstdlib>
-#include <limits>
 
 #include "ir/fail.hpp"
 #include "os/os.hpp"
 
 namespace cubelet::vulkan {
 namespace {
-
-constexpr std::uint32_t kNotLoaded = std::numeric_limits<std::uint32_t>::max();
-std::atomic<std::uint32_t> loaded_in_generation{kNotLoaded};
-std::atomic<bool> exiting{false};
 
 PFN_vkVoidFunction required(PFN_vkVoidFunction function, const char* name) {
   if (function == nullptr) fail(ErrorKind::Unavailable, "Cubelet needs Vulkan 1.2, and {} is missing", name);
@@ -46,22 +39,6 @@ PFN_vkGetInstanceProcAddr system_loader() {
   }();
   return kLoader;
 }
-
-void note_driver_loaded() {
-  std::uint32_t generation = kNotLoaded;
-  if (loaded_in_generation.compare_exchange_strong(generation, os::fork_generation())) {
-    // Handlers run in reverse order, so this one comes before those that the driver has registered.
-    std::atexit([] { exiting = true; });
-  }
-}
-
-void refuse_forked_child() {
-  if (loaded_in_generation != kNotLoaded && loaded_in_generation != os::fork_generation()) {
-    fail(ErrorKind::Device, "Vulkan was opened before this process was made by fork, which no driver survives");
-  }
-}
-
-bool driver_is_usable() { return !exiting && loaded_in_generation == os::fork_generation(); }
 
 void check(VkResult result, std::string_view what) {
   if (result >= VK_SUCCESS) return;

@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "backends/gpu/driver.hpp"
+
 namespace cubelet::vulkan {
 
 // clang-format off
@@ -47,14 +49,9 @@ struct DeviceApi {
 /// The system's Vulkan loader, opened on the first call.
 PFN_vkGetInstanceProcAddr system_loader();
 
-/// Notes that a driver is now in the process.
-void note_driver_loaded();
-
-/// Throws in a child that was forked after that.
-void refuse_forked_child();
-
-/// False in such a child, and once `exit` may have run the driver's own handlers. Handles are then left alone.
-bool driver_is_usable();
+using gpu::driver_is_usable;
+using gpu::note_driver_loaded;
+using gpu::refuse_forked_child;
 
 /// Throws an Error that says what could not be done, as in "create a fence", unless the result is a success.
 void check(VkResult result, std::string_view what);

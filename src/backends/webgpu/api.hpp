@@ -9,6 +9,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "backends/gpu/driver.hpp"
+
 namespace cubelet::webgpu {
 
 // clang-format off
@@ -46,8 +48,10 @@ struct Api {
 const Api& api();
 
 struct Release {
-#define CUBELET_RELEASE(type) \
-  void operator()(WGPU##type handle) const { api().type##Release(handle); }
+#define CUBELET_RELEASE(type)                                 \
+  void operator()(WGPU##type handle) const {                  \
+    if (gpu::driver_is_usable()) api().type##Release(handle); \
+  }
   CUBELET_WEBGPU_HANDLES(CUBELET_RELEASE)
 #undef CUBELET_RELEASE
 };

@@ -71,11 +71,14 @@ Backend::Backend(Context context, PlaneWidth plane_width)
       bind_groups_(context_),
       recorder_(context_, factory_) {
   apply(measure(*this), plane_width, context_, properties_, features_);
+  gpu::note_driver_loaded();
 }
 
 Backend::~Backend() {
+  if (!gpu::driver_is_usable()) return;
   const std::lock_guard lock(context_.mutex());
-  recorder_.flush();
+  // Nothing else can see the results. And this may be within `exit`, where a driver cannot always start new work.
+  if (shares_buffers_) recorder_.flush();
   recorder_.wait();
 }
 
@@ -119,7 +122,7 @@ std::unique_ptr<runtime::Allocation> Backend::wrap(WGPUBuffer buffer, std::uint6
   static_cast<void>(context_.attempt(ErrorKind::Device, "unmap", [&] { api().BufferUnmap(buffer); }));
   api().BufferAddRef(buffer);
   auto allocation = std::make_unique<Allocation>(*this, Owned<WGPUBuffer>(buffer));
-  allocation->shared = true;
+  share(*allocation);
   return allocation;
 }
 

@@ -58,6 +58,8 @@ class Backend final : public runtime::Backend {
 
   /// Submits the work so far, and does not wait for it.
   void flush();
+  /// Notes that the application has this buffer too.
+  void share(Allocation& allocation) { allocation.shared = shares_buffers_ = true; }
   /// Takes a reference to the application's buffer, which must have the range that will be used.
   std::unique_ptr<runtime::Allocation> wrap(WGPUBuffer buffer, std::uint64_t offset, std::uint64_t bytes);
 
@@ -88,6 +90,7 @@ class Backend final : public runtime::Backend {
 
   std::map<std::pair<std::uint32_t, std::uint32_t>, std::unique_ptr<runtime::Program>> transfer_kernels_;
   Owned<WGPUBuffer> readback_;
+  std::atomic<bool> shares_buffers_ = false;
 
   // Of the launch that is being recorded, and kept for their capacity.
   std::vector<Window> windows_;

@@ -33,6 +33,7 @@ Setup setup_of(const Device& device) {
 }
 
 Device adopt(const Setup& setup) {
+  gpu::refuse_forked_child();
   Context context{share(setup.instance, api().InstanceAddRef, "instance"),
                   share(setup.adapter, api().AdapterAddRef, "adapter"),
                   share(setup.device, api().DeviceAddRef, "device"), share(setup.queue, api().QueueAddRef, "queue")};
@@ -42,10 +43,10 @@ Device adopt(const Setup& setup) {
 void flush(const Device& device) { backend_of(device, "flush").flush(); }
 
 BufferRange export_buffer(const Device& device, const Buffer<Any>& buffer) {
-  backend_of(device, "export_buffer");
+  Backend& backend = backend_of(device, "export_buffer");
   const runtime::Range range = runtime::range_of(device, buffer);
   Allocation& allocation = Allocation::of(range);
-  allocation.shared = true;
+  backend.share(allocation);
   return {allocation.buffer(), range.offset, range.bytes};
 }
 

@@ -165,6 +165,7 @@ Owned<WGPUDevice> request_device(WGPUAdapter adapter, Options options) {
 }  // namespace
 
 std::unique_ptr<runtime::Backend> open(Options options) {
+  gpu::refuse_forked_child();
   Owned<WGPUInstance> instance = create_instance(options);
   Adapters adapters = list_adapters(instance.get());
   Owned<WGPUAdapter> adapter = std::move(adapters.handles[choose(adapters.descriptions, options)]);
