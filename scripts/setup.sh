@@ -16,7 +16,7 @@ fi
 groups=("$@")
 
 usage() {
-  echo "usage: scripts/setup.sh [--strict] GROUP..., where a group is build, test, bench, lint or sanitize" >&2
+  echo "usage: scripts/setup.sh [--strict] GROUP..., where a group is build, test, bench, browser, lint or sanitize" >&2
   exit 2
 }
 
