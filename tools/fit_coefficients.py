@@ -130,7 +130,9 @@ def odd(name: str, limit: float, function: Function, tolerance: float = 0.25) ->
 def even(name: str, limit: float, function: Function) -> Fit:
     """P in `function(x) = 1 + x^2 P(x^2)`."""
     meaning = f"{name.lower()}(x) = 1 + x^2 P(x^2), for |x| <= {limit}"
-    return Fit(name, meaning, (0, limit**2), lambda z: (function(mp.sqrt(z)) - 1) / z, lambda z: z / function(mp.sqrt(z)))
+    return Fit(
+        name, meaning, (0, limit**2), lambda z: (function(mp.sqrt(z)) - 1) / z, lambda z: z / function(mp.sqrt(z))
+    )
 
 
 def power(name: str, base: int, limit: float, tolerance: float = 0.25) -> Fit:
@@ -172,7 +174,9 @@ def fits(bits: int) -> list[Fit]:
         tail("Expm1", "expm1(x) = x + x^2 P(x), for |x| <= log(2) / 2", near_zero, mp.expm1, lambda x: x),
         power("Exp2", 2, 0.5),
         power("Exp10", 10, 0.151),
-        tail("Log1p", "log(1 + x) = x + x^2 P(x), for 1 + x from sqrt(1/2) to sqrt(2)", near_one, mp.log1p, lambda x: x),
+        tail(
+            "Log1p", "log(1 + x) = x + x^2 P(x), for 1 + x from sqrt(1/2) to sqrt(2)", near_one, mp.log1p, lambda x: x
+        ),
         Fit(
             "Atanh",
             "2 atanh(x) = 2 x + 2/3 x^3 + x^5 P(x^2), for |x| <= 0.172, with the extra bits that pow needs",
@@ -188,7 +192,14 @@ def fits(bits: int) -> list[Fit]:
         odd("Tan", 0.8, mp.tan),
         odd("Asin", 0.5, mp.asin),
         odd("Atan", 1, mp.atan),
-        Fit("InverseCbrt", "1 / cbrt(x) from 1 to 2, to 15 bits", (1, 2), lambda x: 1 / mp.cbrt(x), mp.cbrt, 2e-5 * 2**bits),
+        Fit(
+            "InverseCbrt",
+            "1 / cbrt(x) from 1 to 2, to 15 bits",
+            (1, 2),
+            lambda x: 1 / mp.cbrt(x),
+            mp.cbrt,
+            2e-5 * 2**bits,
+        ),
         error_function("Erf", bits, 0.5),
         Fit(
             "Erfc",
@@ -204,7 +215,14 @@ def fits(bits: int) -> list[Fit]:
             lambda x: (mp.loggamma(2 + x) - (1 - mp.euler) * x) / x**2,
             lambda x: x**2 / mp.loggamma(2 + x),
         ),
-        Fit("Stirling", "What Stirling's formula lacks is P(1 / x^2) / x, from 8 on", (0, 1 / 64), stirling_rest, mp.sqrt, 0.1),
+        Fit(
+            "Stirling",
+            "What Stirling's formula lacks is P(1 / x^2) / x, from 8 on",
+            (0, 1 / 64),
+            stirling_rest,
+            mp.sqrt,
+            0.1,
+        ),
         Fit(
             "LogSinc",
             "log(sin(pi x) / (pi x)) = x^2 P(x^2), for |x| <= 1/2",
