@@ -35,7 +35,7 @@ Bool classify(FloatFunction function, const Scalar& x) {
     case FloatFunction::IsNan: return magnitude > last_number;
     case FloatFunction::IsInf: return last_number == largest ? Bool(false) : magnitude == last_number;
     case FloatFunction::IsFinite: return magnitude <= largest;
-    case FloatFunction::IsNormal: return (magnitude <= largest) & (magnitude >> mantissa_bits(x) != 0);
+    case FloatFunction::IsNormal: return (magnitude <= largest) & ((magnitude >> mantissa_bits(x)) != 0);
     default: return has_sign(x);
   }
 }
