@@ -26,6 +26,9 @@ endef
 .PHONY: demo test fuzz exhaustive bench install lint sanitize
 .NOTPARALLEL:
 
+# Without it, as in a container, Mesa prints a harmless error each time that its GPUs are listed.
+demo bench: export XDG_RUNTIME_DIR ?= $(CURDIR)/build
+
 demo:
 	@$(SETUP) build
 	$(call build,release,$(DEMOS))
