@@ -1,8 +1,8 @@
 // Picks LLVM's instruction or intrinsic for each operation, and spells out those that it would do slowly or by a call.
 #include "codegen/llvm/arithmetic.hpp"
 
+#include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "codegen/llvm/soft_fma.hpp"
 #include "ir/fail.hpp"
@@ -124,9 +124,32 @@ Value Arithmetic::on_floats(Op op, const std::vector<Value>& operands) const {
     case Op::Trunc: return out_.overloaded("trunc", operands);
     case Op::Round: return out_.overloaded("roundeven", operands);
     case Op::Sqrt: return out_.overloaded("sqrt", operands, flags());
-    case Op::Rsqrt: return out_.binary("fdiv" + flags(), out_.real(a.type, 1), on_floats(Op::Sqrt, operands));
+    case Op::Rsqrt: return reciprocal_root(a);
     default: not_lowered(op);
   }
+}
+
+Value Arithmetic::reciprocal_root(const Value& x) const {
+  const Value one = out_.real(x.type, 1);
+  if (!machine_.has_fine_estimates || x.type.bits != 32 || precision_ != ir::Precision::Normal) {
+    return out_.binary("fdiv" + flags(), one, on_floats(Op::Sqrt, {x}));  // LLVM estimates this one if it is Fast.
+  }
+  // One step of Newton's method takes 14 bits to within 2 ULP, in half the time of a root and a division.
+  const Value estimate = estimate_reciprocal_root(x);
+  const Value error = out_.overloaded("fma", {on_floats(Op::Neg, {out_.binary("fmul", x, estimate)}), estimate, one});
+  const Value refined =
+      out_.overloaded("fma", {error, out_.binary("fmul", estimate, out_.real(x.type, 0.5)), estimate});
+  return out_.select(out_.compare("ord", error, error), refined, estimate);  // It is exact for zero and infinity.
+}
+
+Value Arithmetic::estimate_reciprocal_root(const Value& x) const {
+  if (x.type.lanes == 0) return out_.extract(estimate_reciprocal_root(out_.splat(x, 4)), 0);
+  if (x.type.lanes > machine_.plane_dim) {
+    const Value lower = estimate_reciprocal_root(out_.half(x, 0));
+    return out_.join(lower, estimate_reciprocal_root(out_.half(x, 1)));
+  }
+  const Value every_lane = out_.constant(kBool.integers(std::max(x.type.lanes, 8)), ~std::uint64_t{0});
+  return out_.intrinsic(x.type, fmt::format("x86.avx512.rsqrt14.ps.{}", 8 * x.type.bytes()), {x, x, every_lane});
 }
 
 Value Arithmetic::extreme(Op op, const Value& a, const Value& b) const {
@@ -198,11 +221,7 @@ std::uint64_t Arithmetic::identity(Op op, DType dtype) {
 Value Arithmetic::reduce(Op op, DType dtype, const Value& vector, const Value& mask) const {
   Value rest = out_.select(mask, vector, out_.constant(vector.type, identity(op, dtype)));
   while (rest.type.lanes > 2) {
-    std::vector<std::int64_t> picks(rest.type.lanes / 2);
-    std::iota(picks.begin(), picks.end(), 0);
-    const Value lower = out_.shuffle(rest, picks);
-    std::iota(picks.begin(), picks.end(), lower.type.lanes);
-    rest = apply(op, dtype, {lower, out_.shuffle(rest, picks)});
+    rest = apply(op, dtype, {out_.half(rest, 0), out_.half(rest, 1)});
   }
   return apply(op, dtype, {out_.extract(rest, 0), out_.extract(rest, 1)});
 }

@@ -30,6 +30,8 @@ class Arithmetic {
   [[nodiscard]] Value on_integers(ir::Op op, DType dtype, const Value& a, const Value& b) const;
   [[nodiscard]] Value on_floats(ir::Op op, const std::vector<Value>& operands) const;
   [[nodiscard]] Value divide(ir::Op op, DType dtype, const Value& a, const Value& b) const;
+  [[nodiscard]] Value reciprocal_root(const Value& x) const;
+  [[nodiscard]] Value estimate_reciprocal_root(const Value& x) const;
   [[nodiscard]] Value extreme(ir::Op op, const Value& a, const Value& b) const;
   [[nodiscard]] Value saturate(const Value& value, DType to) const;
 

@@ -2,6 +2,7 @@
 // loads and stores.
 #include <fmt/core.h>
 
+#include "codegen/llvm/addresses.hpp"
 #include "codegen/llvm/memory.hpp"
 
 namespace cubelet::codegen::llvm {
@@ -66,9 +67,10 @@ class Atomic {
     const Variable olds = out_.variable("olds", out_.constant(type_.with_lanes(packet_.width), 0));
     const Variable waiting = out_.variable("waiting", out_.bits(mask));
     // Reading a lane whose number is not a constant goes through memory, and this way only once for each vector.
-    const Value address_list = spill(addresses);
+    const Value address_list = spill(addresses, 0);
     std::vector<Value> operand_lists(operands.size());
-    for (std::size_t place = 0; place < operands.size(); ++place) operand_lists[place] = spill(operands[place]);
+    for (std::size_t place = 0; place < operands.size(); ++place)
+      operand_lists[place] = spill(operands[place], 1 + place);
 
     const std::string head = out_.label("each.lane");
     const std::string done = out_.label("last.lane");
@@ -92,8 +94,8 @@ class Atomic {
     return out_.get(olds);
   }
 
-  Value spill(const Value& vector) {
-    Value list = out_.stack_array("lanes", vector.type.bytes());
+  Value spill(const Value& vector, std::size_t place) {
+    Value list = packet_.spill_area(place);
     out_.store(vector, list, kCacheLine);
     return list;
   }

@@ -39,6 +39,7 @@ class StretchWriter {
     std::string after;  // Past the whole branch or loop.
     Value entered;      // The lanes that came in.
     Value others;       // Those for the second arm.
+    bool was_alone = false;
     Value count;
     Variable counter;
     Variable running;    // The lanes that will take a loop's next turn, if it has a mask of its own.
@@ -83,8 +84,16 @@ class StretchWriter {
     return true;
   }
 
+  /// Whether `condition` is an `op` of two values that can be equal in only one lane.
+  [[nodiscard]] bool singles_out_a_lane(Id condition, Op op) const {
+    if (kernel_[condition].op != op) return false;
+    const Shape& a = shapes_[kernel_[condition].operands[0]];
+    const Shape& b = shapes_[kernel_[condition].operands[1]];
+    return !a.varying && !b.varying && ((a.stride ^ b.stride) & 1) != 0;  // An odd step repeats only by wrapping round.
+  }
+
   Region open_region(Id id, std::string_view end) {
-    Region region{.marker = id, .after = out_.label(end), .entered = packet_.mask};
+    Region region{.marker = id, .after = out_.label(end), .entered = packet_.mask, .was_alone = packet_.is_alone};
     if (shapes_.loses_lanes(id)) region.survivors = out_.variable("survivors", packet_.mask);
     return region;
   }
@@ -95,6 +104,7 @@ class StretchWriter {
     packet_.close_scope();
     out_.start(region.after);
     packet_.mask = region.entered;
+    packet_.is_alone = region.was_alone;
     if (!shapes_.loses_lanes(region.marker)) return;
     packet_.mask = out_.get(region.survivors);
     leave_if_idle();
@@ -109,6 +119,7 @@ class StretchWriter {
       region.end = region.head;
       if (has_else) region.others = out_.both(packet_.mask, out_.negate(packet_.vector(condition)));
       packet_.mask = packet_.active_and(condition);
+      packet_.is_alone |= singles_out_a_lane(condition, Op::Eq);
       if (!needs_no_test(id)) leave_if_idle();
     } else {
       region.end = region.after;
@@ -127,6 +138,7 @@ class StretchWriter {
     out_.start(region.head);
     region.end = region.after;
     packet_.mask = region.others;
+    packet_.is_alone = region.was_alone || singles_out_a_lane(kernel_[region.marker].operands[0], Op::Ne);
     if (shapes_.diverges(region.marker) && !needs_no_test(id)) leave_if_idle();
     packet_.open_scope();
   }

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "codegen/llvm/control.hpp"
+#include "codegen/llvm/interior.hpp"
 
 namespace cubelet::codegen::llvm {
 namespace {
@@ -16,7 +17,11 @@ using ir::Op;
 class CubeWriter {
  public:
   explicit CubeWriter(Packet& packet)
-      : packet_(packet), out_(packet.out), kernel_(packet.kernel), stretches_(packet.plan.stretches) {}
+      : packet_(packet),
+        out_(packet.out),
+        kernel_(packet.kernel),
+        stretches_(packet.plan.stretches),
+        depends_(find_dependences(kernel_)) {}
 
   void write() {
     end_ = out_.label("cube.end");
@@ -54,16 +59,20 @@ class CubeWriter {
         exits.push_back(op);
     }
     const Variable exit = exits.empty() ? Variable{} : out_.variable("exit", out_.constant(kInt32, 0));
-    const std::uint32_t packets = (stretch.units + packet_.width - 1) / packet_.width;
-    out_.repeat("packet", out_.constant(kInt32, 0), out_.constant(kInt32, packets), [&](const Value& number) {
-      packet_.enter(number);
-      if (packets * packet_.width > kernel_.units) packet_.mask = present_lanes(number);
-      write_stretch(packet_, stretch, exit);
-      packet_.close_scope();
-    });
+    for_each_packet(stretch.units, [&] { write_stretch(packet_, stretch, exit); });
     for (const Op op : exits) {
       out_.jump_if(out_.compare("eq", out_.get(exit), static_cast<std::uint64_t>(op)), target_of(op));
     }
+  }
+
+  void for_each_packet(std::uint32_t units, const std::function<void()>& body) {
+    const std::uint32_t packets = (units + packet_.width - 1) / packet_.width;
+    out_.repeat("packet", out_.constant(kInt32, 0), out_.constant(kInt32, packets), [&](const Value& number) {
+      packet_.enter(number);
+      if (packets * packet_.width > kernel_.units) packet_.mask = present_lanes(number);
+      body();
+      packet_.close_scope();
+    });
   }
 
   Value present_lanes(const Value& number) {
@@ -80,12 +89,25 @@ class CubeWriter {
     return exit == Op::BreakIf ? loop->after : loop->next;
   }
 
-  /// The operand of a collective marker. It is the same in all units, so unit 0 speaks for them.
-  Value operand_of(Id marker) {
+  /// A value that is the same in all units.
+  Value in_first_unit(Id id) {
     packet_.enter(out_.constant(kInt32, 0));
-    Value value = out_.extract(packet_.value(kernel_[marker].operands[0]), 0);
+    Value value = out_.extract(packet_.value(id), 0);
     packet_.close_scope();
     return value;
+  }
+
+  /// The largest of the units' counts, which differ in a loop that `align_loops` has made collective.
+  Value most_turns(Id count) {
+    if ((depends_[count] & (kOnUnit | kUnbounded)) == 0) return in_first_unit(count);
+    const DType dtype = kernel_[count].type;
+    const Value zeros = out_.constant(type_of(dtype).with_lanes(packet_.width), 0);
+    const Variable most = out_.variable("most.turns", zeros);
+    for_each_packet(kernel_.units, [&] {
+      out_.set(most,
+               out_.overloaded("umax", {out_.get(most), out_.select(packet_.mask, packet_.vector(count), zeros)}));
+    });
+    return packet_.arithmetic(count).reduce(Op::Max, dtype, out_.get(most), packet_.all_lanes());
   }
 
   void write_collective(Id id) {
@@ -106,7 +128,7 @@ class CubeWriter {
     Region region{.marker = id, .after = out_.label("cube.end.if")};
     region.head = kernel_[stretches_.partner(id)].op == Op::Else ? out_.label("cube.else") : region.after;
     const std::string then = out_.label("cube.then");
-    out_.branch(operand_of(id), then, region.head);
+    out_.branch(in_first_unit(kernel_[id].operands[0]), then, region.head);
     out_.start(then);
     regions_.push_back(region);
   }
@@ -114,7 +136,7 @@ class CubeWriter {
   void open_loop(Id id) {
     Region region{id, out_.label("cube.loop"), out_.label("cube.next.turn"), out_.label("cube.end.loop")};
     if (kernel_[id].op == Op::For) {
-      region.count = operand_of(id);
+      region.count = most_turns(kernel_[id].operands[0]);
       region.counter = out_.variable("counter", out_.constant(region.count.type, 0));
       out_.branch(out_.compare("ne", region.count, 0), region.head, region.after);
     }
@@ -136,6 +158,7 @@ class CubeWriter {
   Function& out_;
   const ir::Kernel& kernel_;
   const Stretches& stretches_;
+  std::vector<std::uint8_t> depends_;
   std::string end_;
   std::vector<Region> regions_;
 };

@@ -144,12 +144,12 @@ class EntryWriter {
 Generated generate(const ir::Kernel& prepared, const Machine& machine) {
   Generated result{.entry = ir::identifier(prepared)};
   Module module;
-  const Plan general(repeat_exits(prepared), machine);
+  const Plan general(prepared, machine);
   std::optional<Plan> interior;
   const std::vector<Guess> guesses =
       prepared.size() <= kMaxVersionedLength ? guess_interior(prepared) : std::vector<Guess>{};
   if (!guesses.empty()) {
-    interior.emplace(repeat_exits(assume(prepared, guesses, machine)), machine);
+    interior.emplace(assume(prepared, guesses, machine), machine);
     define_cubes(module, *interior, result.entry + ".interior");
     define_interior_test(module, prepared, guesses, machine, result.entry + ".is.interior");
   }
@@ -162,8 +162,8 @@ Generated generate(const ir::Kernel& prepared, const Machine& machine) {
       fmt::format(R"(nounwind "no-builtins" "min-legal-vector-width"="{0}" "prefer-vector-width"="{0}")", bits));
   result.scratch_bytes = std::max(general.layout.bytes, interior ? interior->layout.bytes : 0);
   result.cube_cost = cube_cost(general);
-  for (std::size_t memory = 0; memory < prepared.memories.size(); ++memory) {
-    if (general.streamed[memory]) result.outputs.push_back(prepared.memories[memory].binding);
+  for (std::size_t memory = 0; memory < general.kernel.memories.size(); ++memory) {
+    if (general.streamed[memory]) result.outputs.push_back(general.kernel.memories[memory].binding);
   }
   return result;
 }

@@ -10,8 +10,9 @@ namespace {
 using ir::Op;
 
 constexpr std::array<Machine, 5> kMachines{{
-    {"avx512", Architecture::X86, "x86-64-v4", "avx512f,avx512bw,avx512cd,avx512dq,avx512vl", 16, 32, true, true, true},
-    {"avx2", Architecture::X86, "x86-64-v3", "avx2,fma,f16c,bmi,bmi2,lzcnt,movbe", 8, 16, true, true, true},
+    {"avx512", Architecture::X86, "x86-64-v4", "avx512f,avx512bw,avx512cd,avx512dq,avx512vl", 16, 32, true, true, true,
+     1, 1, true},
+    {"avx2", Architecture::X86, "x86-64-v3", "avx2,fma,f16c,bmi,bmi2,lzcnt,movbe", 8, 16, true, true, true, 4},
     {"sse4", Architecture::X86, "x86-64-v2", "sse4.2,popcnt", 4, 16, false, false, true},
     {"sse2", Architecture::X86, "x86-64", "", 4, 16, false, false, false},
     {"neon", Architecture::Arm, "generic", "", 4, 32, true, true, true},

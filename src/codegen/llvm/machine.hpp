@@ -22,6 +22,9 @@ struct Machine {
   bool has_fma;
   bool has_half_conversions;
   bool has_rounding;
+  int least_masked_load = 16;  ///< The bytes in the smallest scalar whose vectors load quickly under a mask.
+  int least_masked_store = 16;
+  bool has_fine_estimates = false;  ///< Of reciprocal roots: 14 bits, for subnormals too.
 };
 
 /// Every level, with the best of each architecture first.

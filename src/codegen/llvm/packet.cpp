@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "codegen/llvm/align_loops.hpp"
+#include "codegen/llvm/indices.hpp"
 #include "codegen/llvm/width.hpp"
 #include "ir/fail.hpp"
 
@@ -13,12 +15,13 @@ namespace cubelet::codegen::llvm {
 using ir::Id;
 using ir::Op;
 
-Plan::Plan(ir::Kernel prepared, const Machine& machine)
+Plan::Plan(const ir::Kernel& prepared, const Machine& machine)
     : machine(machine),
-      kernel(std::move(prepared)),
+      kernel(repeat_exits(align_loops(fold_offsets(prepared), machine))),
       stretches(kernel),
       shapes(choose_width(kernel, stretches, machine)),
       layout(kernel, stretches, shapes),
+      prefetches(plan_prefetches(kernel, shapes)),
       used(kernel.size()),
       streamed(kernel.memories.size()) {
   // Stores that bypass the caches are not ordered by the fences that x86 otherwise has no need of.
@@ -101,9 +104,14 @@ void Packet::define(Id id, const Value& value) {
 
 Value Packet::active_and(Id condition) { return out.both(mask, vector(condition)); }
 
-Value Packet::in_some_lane(const Value& value, const Value& lanes) {
-  if (value.type.lanes == 0 || lanes.is_true()) return out.extract(value, 0);
-  return out.extract(value, out.overloaded("cttz", {out.bits(lanes), out.constant(kBool, 1)}));
+Value Packet::first_of(const Value& lanes) {
+  if (lanes.is_true()) return out.constant(kInt32, 0);
+  return out.overloaded("cttz", {out.bits(lanes), out.constant(kBool, 1)});
+}
+
+Value Packet::spill_area(std::size_t number) {
+  while (spill_areas_.size() <= number) spill_areas_.push_back(out.stack_array("lanes", sizeof(std::uint64_t) * width));
+  return spill_areas_[number];
 }
 
 void Packet::compute(Id id) {

@@ -12,7 +12,7 @@ namespace cubelet::codegen::llvm {
 
 /// All that is decided about a kernel before any code is written.
 struct Plan {
-  Plan(ir::Kernel prepared, const Machine& machine);
+  Plan(const ir::Kernel& prepared, const Machine& machine);
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
 
@@ -21,6 +21,7 @@ struct Plan {
   Stretches stretches;
   Shapes shapes;
   Layout layout;
+  std::vector<std::int64_t> prefetches;                   ///< As `plan_prefetches`.
   std::vector<bool> used;                                 ///< By value.
   std::unordered_map<ir::Id, std::vector<ir::Id>> lanes;  ///< For each wide load, the Lanes that name it.
   std::vector<bool> streamed;  ///< By memory: whether it is only written, so that stores to it may bypass the caches.
@@ -56,8 +57,11 @@ class Packet {
   void define(ir::Id id, const Value& value);
   /// The lanes that are active, and in which a bool holds.
   Value active_and(ir::Id condition);
-  /// The value in one of the lanes of `lanes`, of which there is at least one.
-  Value in_some_lane(const Value& value, const Value& lanes);
+  /// The number of the first lane of a mask that is not empty.
+  Value first_of(const Value& lanes);
+
+  /// Room on the stack for a vector of any type. Each number gives the same room every time.
+  Value spill_area(std::size_t number);
 
   /// Writes a source, a pure operation or an operation on a variable.
   void compute(ir::Id id);
@@ -74,6 +78,8 @@ class Packet {
   const int width;
   /// The active lanes. Code with effects runs only if there are some.
   Value mask;
+  /// Whether only one lane is active, as under `unit_pos() == 0`.
+  bool is_alone = false;
 
  private:
   Value evaluate(ir::Id id);
@@ -85,6 +91,7 @@ class Packet {
 
   Value number_;
   Value frame_;
+  std::vector<Value> spill_areas_;
   std::vector<Value> values_;  // For a Variable, its address.
   std::vector<Value> vectors_;
   std::vector<Value*> remembered_;

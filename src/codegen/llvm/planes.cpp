@@ -51,7 +51,7 @@ Value evaluate(Packet& packet, Id id) {
     case Op::PlaneExclusiveSum: return shift_up(out, scan(packet, id, Op::Add, vector), 1, 0);
     case Op::PlaneExclusiveProduct:
       return shift_up(out, scan(packet, id, Op::Mul, vector), 1, Arithmetic::identity(Op::Mul, instruction.type));
-    case Op::PlaneAll: return out.negate(out.any(out.both(packet.mask, out.negate(vector))));
+    case Op::PlaneAll: return out.all(out.either(vector, out.negate(packet.mask)));
     case Op::PlaneAny: return out.any(out.both(packet.mask, vector));
     case Op::PlaneBallot:
       if (instruction.immediate != 0) return out.constant(kInt32, 0);

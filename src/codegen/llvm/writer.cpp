@@ -5,6 +5,7 @@
 
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "ir/types.hpp"
 
@@ -229,6 +230,18 @@ Value Function::shuffle(const Value& a, const Value& b, std::span<const std::int
                      fmt::format("shufflevector {}, {}, {}", a.text(), b.text(), constants(kInt32, picks).text()));
 }
 
+Value Function::half(const Value& vector, int which) {
+  std::vector<std::int64_t> picks(vector.type.lanes / 2);
+  std::iota(picks.begin(), picks.end(), which * vector.type.lanes / 2);
+  return shuffle(vector, picks);
+}
+
+Value Function::join(const Value& lower, const Value& upper) {
+  std::vector<std::int64_t> picks(2 * static_cast<std::size_t>(lower.type.lanes));
+  std::iota(picks.begin(), picks.end(), 0);
+  return shuffle(lower, upper, picks);
+}
+
 Value Function::address(const Value& pointer, const Value& index, std::uint64_t stride) {
   if (index.constant == 0U && index.type.lanes == 0) return pointer;
   const std::string step = stride == 1 ? "i8" : fmt::format("[{} x i8]", stride);
@@ -315,6 +328,25 @@ std::vector<Value> Function::or_zeros(const Value& condition, const std::functio
                                                   result.name, last, before));
   }
   return results;
+}
+
+Value Function::choose(const Value& condition, const std::function<Value()>& if_true,
+                       const std::function<Value()>& if_false) {
+  const std::string first = unique("first.way");
+  const std::string second = unique("second.way");
+  const std::string after = unique("merge");
+  branch(condition, first, second);
+  start(first);
+  const Value one = if_true();
+  const std::string from_first = block_;
+  jump(after);
+  start(second);
+  const Value other = if_false();
+  const std::string from_second = block_;
+  start(after);
+  if (one.type == kVoid) return {};
+  return instruction(one.type, fmt::format("phi {} [{}, %{}], [{}, %{}]", one.type.text(), one.name, from_first,
+                                           other.name, from_second));
 }
 
 void Function::repeat(std::string_view name, const Value& begin, const Value& end,

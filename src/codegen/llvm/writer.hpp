@@ -134,6 +134,7 @@ class Function {
   /// A mask as an integer with a bit for each lane.
   Value bits(const Value& mask);
   Value any(const Value& mask);
+  Value all(const Value& mask) { return negate(any(negate(mask))); }
 
   /// A scalar in every lane. A vector, or any value if `lanes` is 0, is left as it is.
   Value splat(const Value& value, int lanes);
@@ -143,6 +144,11 @@ class Function {
   /// The lanes of `a` and then `b` that `picks` names.
   Value shuffle(const Value& a, const Value& b, std::span<const std::int64_t> picks);
   Value shuffle(const Value& a, std::span<const std::int64_t> picks) { return shuffle(a, poison(a.type), picks); }
+
+  /// The lower half of a vector for 0, and the upper for 1.
+  Value half(const Value& vector, int which);
+  /// The lanes of both, in one vector.
+  Value join(const Value& lower, const Value& upper);
 
   /// `pointer + index * stride` in 64 bits, with `index` read as signed. Either may be a vector.
   Value address(const Value& pointer, const Value& index, std::uint64_t stride);
@@ -170,6 +176,8 @@ class Function {
   void when(const Value& condition, const std::function<void()>& body);
   /// The same for code with results, which are zero if it does not run.
   std::vector<Value> or_zeros(const Value& condition, const std::function<std::vector<Value>()>& body);
+  /// Runs what one of the two writes, and gives its result. Both give a Value of one type, which may be empty.
+  Value choose(const Value& condition, const std::function<Value()>& if_true, const std::function<Value()>& if_false);
   /// A loop that is not unrolled, from `begin` up to `end`, which is greater.
   void repeat(std::string_view name, const Value& begin, const Value& end,
               const std::function<void(const Value&)>& body);
