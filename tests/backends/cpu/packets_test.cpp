@@ -194,7 +194,10 @@ class RandomKernel {
     inner.stay_together = inner.together = scope.together && is_uniform && chance(2);
     const Id count = out_.with_constant(Op::And, is_uniform ? uniform(scope) : any(scope), 3);
     if (chance(2)) {
-      (is_uniform ? inner.uniforms : inner.others).push_back(out_.emit(Op::For, DType::U32, {count}));
+      const Id turn = out_.emit(Op::For, DType::U32, {count});
+      (is_uniform ? inner.uniforms : inner.others).push_back(turn);
+      if (chance(2))
+        record(load(kInput, out_.binary(Op::Add, position_, out_.with_constant(Op::Mul, turn, 64)), size_));
     } else {
       const Id turns = out_.variable(number(0));
       out_.statement(Op::Loop);
