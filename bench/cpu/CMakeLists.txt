@@ -1,0 +1,11 @@
+if(NOT TARGET cubelet_cpu)
+  return()
+endif()
+
+cubelet_add_benchmark(cpu)
+find_package(OpenCL QUIET)
+if(OpenCL_FOUND)
+  target_sources(cpu_bench PRIVATE opencl/kernels.cpp opencl/peer.cpp)
+  target_compile_definitions(cpu_bench PRIVATE CUBELET_HAS_OPENCL CL_TARGET_OPENCL_VERSION=120)
+  target_link_libraries(cpu_bench PRIVATE OpenCL::OpenCL)
+endif()
