@@ -110,11 +110,8 @@ class Generator {
     if (hides(DType::F16)) {
       text_.line("fn rounded_f16(x: f16) -> f16 {{ return x * {}; }}", hidden(DType::F16, Float16(1).bits()));
     }
-    if (hides(DType::F32)) {
-      text_.line("fn rounded_f32(x: f32) -> f32 {{ return bitcast<f32>(bitcast<u32>(x) ^ launch.zero); }}");
-    }
-    if (hides(DType::F64)) {
-      text_.line("fn rounded_f64(x: f64) -> f64 {{ return bitcast<f64>(bitcast<u64>(x) ^ u64(launch.zero)); }}");
+    for (const DType type : {DType::F32, DType::F64}) {
+      if (hides(type)) text_.line("fn rounded_{0}(x: {0}) -> {0} {{ return {1}; }}", name_of(type), hide("x", type));
     }
   }
 
@@ -182,17 +179,24 @@ class Generator {
     text_.line("{} v{} = {};", keyword, id, value);
   }
 
+  // Drivers take x + 0 for x, and x * 0 and x - x for 0, which signed zeros, infinities and NaN refute.
+  void hide_operands(const ir::Instruction& instruction, std::vector<std::string>& operands) const {
+    const Op op = instruction.op;
+    if (op != Op::Add && op != Op::Sub && op != Op::Mul && op != Op::Fma) return;
+    for (std::size_t place = 0; place < operands.size(); ++place) {
+      if (kernel_.constant(instruction.operands[place]) == 0U) operands[place] = hidden(instruction.type, 0);
+    }
+    const auto magnitude = [&](Id id) { return kernel_[id].op == Op::Neg ? kernel_[id].operands[0] : id; };
+    if ((op == Op::Add || op == Op::Sub) && magnitude(instruction.operands[0]) == magnitude(instruction.operands[1])) {
+      operands[1] = hide(operands[1], instruction.type);
+    }
+  }
+
   void write_expression(Id id) {
     const ir::Instruction& instruction = kernel_[id];
     std::vector<std::string> operands = operands_of(id);
-    const Op op = instruction.op;
-    if (is_float(instruction.type) && instruction.precision != ir::Precision::Fast &&
-        (op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::Fma)) {
-      // Drivers take x + 0 for x and x * 0 for 0, which signed zeros, infinities and NaN refute.
-      for (std::size_t place = 0; place < operands.size(); ++place) {
-        if (kernel_.constant(instruction.operands[place]) == 0U) operands[place] = hidden(instruction.type, 0);
-      }
-    }
+    if (is_float(instruction.type) && instruction.precision != ir::Precision::Fast)
+      hide_operands(instruction, operands);
     if (std::all_of(instruction.operands.begin(), instruction.operands.end(),
                     [&](Id operand) { return kernel_.constant(operand).has_value(); })) {
       // WGSL evaluates an expression of literals as it compiles, and refuses one that overflows.

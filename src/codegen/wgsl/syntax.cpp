@@ -16,6 +16,11 @@ std::string unsigned_literal(std::uint64_t bits, std::string_view suffix) {
   return bits <= kLargestDecimal ? fmt::format("{}{}", bits, suffix) : fmt::format("{:#x}{}", bits, suffix);
 }
 
+std::string from_hidden_bits(const std::string& bits, DType type) {
+  const std::string_view zero = type == DType::F32 ? "launch.zero" : "u64(launch.zero)";
+  return bitcast(fmt::format("{} ^ {}", bits, zero), ir::as_unsigned(type), type);
+}
+
 std::string signed_literal(DType type, std::uint64_t bits) {
   const std::string_view suffix = type == DType::I32 ? "i" : "li";
   // A minus sign is an operator, and the lowest number has no positive twin.
@@ -54,9 +59,11 @@ std::string hidden(DType type, std::uint64_t bits) {
     return fmt::format("f16({})",
                        hidden(DType::F32, detail::encode_float(detail::decode_float(bits, type), DType::F32)));
   }
-  const DType word = ir::as_unsigned(type);
-  const std::string_view zero = word == DType::U32 ? "launch.zero" : "u64(launch.zero)";
-  return bitcast(fmt::format("{} ^ {}", literal(word, bits), zero), word, type);
+  return from_hidden_bits(literal(ir::as_unsigned(type), bits), type);
+}
+
+std::string hide(const std::string& value, DType type) {
+  return from_hidden_bits(bitcast(value, type, ir::as_unsigned(type)), type);
 }
 
 std::string bitcast(const std::string& value, DType from, DType to) {
