@@ -21,10 +21,11 @@ bool is_forked_child() { return loaded_in_generation != kNotLoaded && loaded_in_
 
 void note_driver_loaded() {
   std::uint32_t generation = kNotLoaded;
-  if (loaded_in_generation.compare_exchange_strong(generation, os::fork_generation())) {
-    // Handlers run in reverse order, so this one comes before those that the driver has registered.
-    std::atexit([] { exiting = true; });
-  }
+  if (loaded_in_generation.compare_exchange_strong(generation, os::fork_generation())) precede_exit_handlers();
+}
+
+void precede_exit_handlers() {
+  std::atexit([] { exiting = true; });  // Handlers run in reverse order.
 }
 
 void refuse_forked_child() {

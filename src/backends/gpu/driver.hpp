@@ -6,7 +6,10 @@ namespace cubelet::gpu {
 /// Notes that a driver is now in the process.
 void note_driver_loaded();
 
-/// Throws in a child that was forked after that.
+/// Has `driver_is_usable` turn false before any exit handler that is registered by now runs.
+void precede_exit_handlers();
+
+/// Throws in a child that was forked after a driver was loaded.
 void refuse_forked_child();
 
 /// False in such a child, and once `exit` may have run the driver's own handlers. Handles are then left alone.

@@ -85,6 +85,7 @@ spirv::Features shader_features(const Queried& queried, FeatureSet has) {
   shaders.explicit_layout =
       has[kExplicitLayout] && (!shaders.narrow_integers || (has[kExplicitLayout8] && has[kExplicitLayout16]));
   decide_floats(shaders, queried.v12, has);
+  shaders.speculates_uniform_loads = queried.v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
   shaders.fused_fma = fuses_fma(queried);
   shaders.f32_atomic_add = has[kBufferF32Add] && has[kSharedF32Add];
   shaders.f64_atomic_add = has[kBufferF64Add] && has[kSharedF64Add];

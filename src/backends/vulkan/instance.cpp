@@ -51,6 +51,7 @@ std::shared_ptr<Instance> Instance::shared() {
 Instance::Instance(Validation validation) : handle_(create_instance(validation)) {
   note_driver_loaded();
   if (validation == Validation::Off) return;
+  gpu::precede_exit_handlers();  // The layer registers one for each instance, which forgets every device.
   const VkDebugUtilsMessengerCreateInfoEXT info{.sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
                                                 .messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
                                                 .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,

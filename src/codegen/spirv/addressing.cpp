@@ -26,6 +26,14 @@ bool is_one_word(const Instruction& access) {
   return size_of(access.type) == kWordBytes && access.access.lanes == 1 && !adds_floats;
 }
 
+// The same address, which the driver cannot know to be the same in each unit. A host pointer's top bit is 0.
+Word seemingly_varying(Emitter& out, Word address) {
+  constexpr DType kAddress = DType::U64;
+  const Word unit = out.resize(out.built_in(spv::BuiltInLocalInvocationId, 0), DType::U32, kAddress);
+  const Word zero = out.apply(spv::OpShiftRightLogical, kAddress, {address, out.u32(63)});
+  return out.apply(spv::OpIAdd, kAddress, {address, out.apply(spv::OpIMul, kAddress, {unit, zero})});
+}
+
 }  // namespace
 
 Addressing::Addressing(Emitter& out, std::vector<bool> coherent)
@@ -33,9 +41,9 @@ Addressing::Addressing(Emitter& out, std::vector<bool> coherent)
   const Interface& interface = out.interface();
   for (std::size_t place = 0; place < interface.buffers.size(); ++place) {
     const BufferSlot& slot = interface.buffers[place];
-    memories_[slot.memory] = {.base = out.argument(interface.by_address ? DType::U64 : DType::U32, slot.offset),
-                              .descriptor = static_cast<Word>(place),
-                              .written = slot.written};
+    Word base = out.argument(interface.by_address ? DType::U64 : DType::U32, slot.offset);
+    if (interface.by_address && out.features().speculates_uniform_loads) base = seemingly_varying(out, base);
+    memories_[slot.memory] = {.base = base, .descriptor = static_cast<Word>(place), .written = slot.written};
   }
   for (const Instruction& instruction : out.kernel().body) {
     if (!ir::is_access(instruction.op)) continue;

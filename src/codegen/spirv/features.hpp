@@ -20,6 +20,9 @@ struct Features {
   bool f64_atomic_add = false;
   bool fused_fma = false;  // Fma rounds once, which Vulkan does not ask of it.
 
+  /// The driver may run a load from a uniform address in a branch that no unit takes, and so fault.
+  bool speculates_uniform_loads = false;
+
   std::uint32_t plane_dim = 0;  // The width of a subgroup, or 0 if planes are emulated.
   bool full_subgroups = false;  // A pipeline can demand that no subgroup lacks units.
   bool maximal_reconvergence = false;

@@ -73,6 +73,16 @@ TEST(VulkanFeatures, WhatCannotBeEmulatedIsAPropertyAndAnError) {
       throws(ErrorKind::Unsupported, {"f64"}, [&] { device.launch(twice, Grid::cover(1), device.zeros<double>(1)); }));
 }
 
+TEST(VulkanFeatures, AUniformReadFarOutOfBoundsTouchesNothing) {
+  const Kernel read{"read", [](In<std::uint32_t> x, Out<std::uint32_t> y, U32 at) {
+                      if_(unit_pos() != 1, [&] { y[unit_pos()] = x[at] + 1; });
+                    }};
+  const Device device = open_validated();
+  const auto y = device.zeros<std::uint32_t>(3);
+  device.launch(read, Grid{.cubes = 1, .units = 3}, device.zeros<std::uint32_t>(4), y, 0xC0FFFFFFU);
+  EXPECT_EQ(y.download(), (std::vector<std::uint32_t>{1, 0, 1}));
+}
+
 template <std::size_t>
 using Scalar = U64;
 
