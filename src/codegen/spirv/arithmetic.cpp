@@ -165,14 +165,32 @@ Word saturate(Emitter& out, Word x, DType from, DType to) {
   return out.select(to, test(spv::OpFOrdLessThanEqual, high, x), out.number(to, ir::largest_bits(to)), result);
 }
 
-Word emit_cast(Emitter& out, Word x, DType from, DType to) {
+// Drivers take a conversion to f16 and back for no change. So the bits of an f16 that is not fresh from memory are
+// mixed with a zero that they cannot see through.
+Word emit_float_cast(Emitter& out, const Instruction& cast) {
+  Word x = out.operand(cast, 0);
+  const Instruction& source = out.kernel()[cast.operands[0]];
+  if (source.type == DType::F16 && ir::family_of(source.op) != ir::Family::Memory) {
+    constexpr DType kBits = DType::U16;
+    const Word never = out.apply(spv::OpIEqual, DType::Bool, {out.built_in(spv::BuiltInNumWorkgroups, 0), out.u32(0)});
+    const Word zero = out.select(kBits, never, out.number(kBits, 1), out.number(kBits, 0));
+    x = out.bitcast(out.apply(spv::OpBitwiseXor, kBits, {out.bitcast(x, source.type, kBits), zero}), kBits,
+                    source.type);
+  }
+  return pin(out, cast, out.apply(spv::OpFConvert, cast.type, {x}));
+}
+
+Word emit_cast(Emitter& out, const Instruction& cast) {
+  const Word x = out.operand(cast, 0);
+  const DType from = out.operand_type(cast, 0);
+  const DType to = cast.type;
   if (to == DType::Bool) {
     return out.apply(is_float(from) ? spv::OpFUnordNotEqual : spv::OpINotEqual, to, {x, out.number(from, 0)});
   }
   if (from == DType::Bool) {
     return out.select(to, x, out.number(to, is_float(to) ? detail::encode_float(1, to) : 1), out.number(to, 0));
   }
-  if (is_float(from)) return is_float(to) ? out.apply(spv::OpFConvert, to, {x}) : saturate(out, x, from, to);
+  if (is_float(from)) return is_float(to) ? emit_float_cast(out, cast) : saturate(out, x, from, to);
   if (is_float(to)) return out.apply(is_signed(from) ? spv::OpConvertSToF : spv::OpConvertUToF, to, {x});
   return out.resize(x, from, to);
 }
@@ -212,7 +230,7 @@ Word emit_conversion(Emitter& out, const Instruction& instruction) {
   const DType from = out.operand_type(instruction, 0);
   switch (instruction.op) {
     case Op::Select: return out.apply(spv::OpSelect, instruction.type, operands_of(out, instruction));
-    case Op::Cast: return emit_cast(out, x, from, instruction.type);
+    case Op::Cast: return emit_cast(out, instruction);
     case Op::Bitcast: return out.bitcast(x, from, instruction.type);
     case Op::AssumeUniform: return x;
     default: out.unexpected(instruction);
