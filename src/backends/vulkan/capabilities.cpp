@@ -87,6 +87,8 @@ spirv::Features shader_features(const Queried& queried, FeatureSet has) {
   decide_floats(shaders, queried.v12, has);
   shaders.speculates_uniform_loads = queried.v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
   shaders.fused_fma = fuses_fma(queried);
+  // Lavapipe 22 does, and the releases that fuse do not.
+  shaders.folds_float_zeros = queried.v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE && !shaders.fused_fma;
   shaders.f32_atomic_add = has[kBufferF32Add] && has[kSharedF32Add];
   shaders.f64_atomic_add = has[kBufferF64Add] && has[kSharedF64Add];
   shaders.push_constant_bytes = has[kPushConstants] ? queried.base.properties.limits.maxPushConstantsSize : 0;

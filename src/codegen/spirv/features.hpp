@@ -18,7 +18,8 @@ struct Features {
   bool explicit_layout = false;  // Shared memory can be viewed as several types.
   bool f32_atomic_add = false;   // In buffers and in Shared memory.
   bool f64_atomic_add = false;
-  bool fused_fma = false;  // Fma rounds once, which Vulkan does not ask of it.
+  bool fused_fma = false;          // Fma rounds once, which Vulkan does not ask of it.
+  bool folds_float_zeros = false;  // The driver takes x + 0 for x and x * 0 for 0, whatever the float controls say.
 
   /// The driver may run a load from a uniform address in a branch that no unit takes, and so fault.
   bool speculates_uniform_loads = false;

@@ -7,6 +7,7 @@
 #include "codegen/spirv/control.hpp"
 #include "codegen/spirv/memory.hpp"
 #include "codegen/spirv/planes.hpp"
+#include "ir/types.hpp"
 
 namespace cubelet::spirv {
 namespace {
@@ -52,9 +53,21 @@ Word emit_unit_pos(Emitter& out, const Shader& shader) {
   return out.apply(spv::OpIAdd, DType::U32, {first, out.built_in(spv::BuiltInSubgroupLocalInvocationId)});
 }
 
+// No dispatch has 2^31 cubes along an axis, so the top bit of a cube's position is a zero that the driver cannot see.
+Word emit_constant(Emitter& out, const Instruction& constant) {
+  const DType dtype = constant.type;
+  const bool is_zero = is_float(dtype) && size_of(dtype) > 1 && (constant.immediate & ~ir::sign_bit(dtype)) == 0;
+  if (!is_zero || !out.features().folds_float_zeros) return out.number(dtype, constant.immediate);
+  const DType bits = ir::as_unsigned(dtype);
+  const Word position = out.built_in(spv::BuiltInWorkgroupId, 0);
+  const Word zero =
+      out.resize(out.apply(spv::OpShiftRightLogical, DType::U32, {position, out.u32(31)}), DType::U32, bits);
+  return out.bitcast(out.apply(spv::OpBitwiseOr, bits, {zero, out.number(bits, constant.immediate)}), bits, dtype);
+}
+
 Word emit_source(Emitter& out, const Instruction& instruction, const Shader& shader) {
   switch (instruction.op) {
-    case Op::Constant: return out.number(instruction.type, instruction.immediate);
+    case Op::Constant: return emit_constant(out, instruction);
     case Op::Parameter: {
       const auto& scalars = out.interface().scalars;
       const auto slot = std::partition_point(scalars.begin(), scalars.end(),
