@@ -101,6 +101,7 @@ TEST(Meaning, NaNInfinitiesAndSignedZerosAreKept) {
     p.expect(1 / p.operand<float>(-0.0L), -kInfinity);
     p.expect(p.operand<float>(-0.0L) + 0, 0);
     p.expect(0 - p.operand<float>(0), 0);
+    if (has(DType::F64)) p.expect(min(cast<double>(p.operand<float>(-0.0L)), 0), -0.0);
   });
 }
 

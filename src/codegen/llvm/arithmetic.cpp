@@ -181,11 +181,15 @@ Value Arithmetic::extreme(Op op, const Value& a, const Value& b) const {
 Value Arithmetic::cast(const Value& value, DType from, DType to) const {
   const Type type = type_of(to).with_lanes(value.type.lanes);
   if (to == DType::Bool) return out_.compare(is_float(from) ? "une" : "ne", value, 0);
-  if (from == DType::F16) return out_.convert("fpext", out_.convert("bitcast", value, type.floats(16)), type);
+  // LLVM moves a select of the lesser of two floats before their extension, and then mixes up -0 and +0.
+  const auto extend = [&](const Value& narrow) {
+    return out_.overloaded("arithmetic.fence", {out_.convert("fpext", narrow, type)});
+  };
+  if (from == DType::F16) return extend(out_.convert("bitcast", value, type.floats(16)));
   if (to == DType::F16) return out_.convert("bitcast", out_.convert("fptrunc", value, type.floats(16)), type);
   const bool narrows = type.bits < value.type.bits;
-  if (is_float(from))
-    return is_float(to) ? out_.convert(narrows ? "fptrunc" : "fpext", value, type) : saturate(value, to);
+  if (is_float(from) && is_float(to)) return narrows ? out_.convert("fptrunc", value, type) : extend(value);
+  if (is_float(from)) return saturate(value, to);
   if (is_float(to)) return out_.convert(is_signed(from) ? "sitofp" : "uitofp", value, type);
   return out_.convert(narrows ? "trunc" : is_signed(from) ? "sext" : "zext", value, type);
 }
