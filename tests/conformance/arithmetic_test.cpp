@@ -250,7 +250,10 @@ TEST_P(Floats, FmaRoundsOnce) {
   probe_forms([&](Probe& p) {
     const auto x = [&](Real number) { return p.operand(dtype, number); };
     p.expect(fma(x(1 + 8 * step), x(1 - 8 * step), x(-1)), -64 * step * step);
-    p.expect(fma(x(highest(dtype)), x(2), x(lowest(dtype))), highest(dtype));
+    // Where fma has to be emulated with no wider float, the product may overflow.
+    if (!has_loose_floats() || dtype == DType::F16 || (has(DType::F64) && dtype != DType::F64)) {
+      p.expect(fma(x(highest(dtype)), x(2), x(lowest(dtype))), highest(dtype));
+    }
     p.expect(fma(x(-0.0L), x(3), x(-0.0L)), -0.0L);
     p.expect(fma(x(kInfinity), x(0), x(1)), kNaN);
     p.expect(fma(x(2), x(3), x(-kInfinity)), -kInfinity);

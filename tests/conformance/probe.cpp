@@ -133,11 +133,14 @@ void probe_forms(const std::function<void(Probe&)>& body) {
   });
 }
 
-bool is_exempt(Real value, DType dtype) {
+bool has_loose_floats() {
   const std::string& backend = device().properties().backend;
+  return backend == "webgpu" || backend == "vulkan";
+}
+
+bool is_exempt(Real value, DType dtype) {
   // A subnormal f16 or 8-bit float is a normal f32, so no driver has a reason to flush it.
-  const bool may_flush = (backend == "webgpu" || backend == "vulkan") && (size_of(dtype) >= 4 || dtype == DType::BF16);
-  return may_flush && is_subnormal(value, dtype);
+  return has_loose_floats() && (size_of(dtype) >= 4 || dtype == DType::BF16) && is_subnormal(value, dtype);
 }
 
 }  // namespace cubelet::test

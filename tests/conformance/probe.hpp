@@ -105,6 +105,9 @@ void probe(const Grid& grid, const std::function<void(Probe&)>& body);
 /// The same in a few units, with `body` traced once for each Form of its operands.
 void probe_forms(const std::function<void(Probe&)>& body);
 
+/// Whether the device's API promises less of floats than the table of meanings, as its page of the manual lists.
+bool has_loose_floats();
+
 /// Whether the device's API leaves it open what arithmetic does with this number.
 bool is_exempt(Real value, DType dtype);
 
