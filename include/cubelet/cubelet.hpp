@@ -3,3 +3,4 @@
 
 #include <cubelet/lang/language.hpp>
 #include <cubelet/runtime/device.hpp>
+#include <cubelet/runtime/strided_buffer.hpp>

@@ -1,6 +1,4 @@
 // Strided tensor parameters, and views through layouts.
-#include <cubelet/runtime/strided_buffer.hpp>
-
 #include "conformance/probe.hpp"
 
 namespace cubelet::test {

@@ -16,3 +16,4 @@
 #include <cubelet/lang/topology.hpp>
 #include <cubelet/lang/value.hpp>
 #include <cubelet/lang/vector.hpp>
+#include <cubelet/lang/view.hpp>
