@@ -2,6 +2,8 @@
 //
 // Each one has `bind(Call&)`, which every launch calls, and `trace()`, which makes the parameter when the launch turns
 // out to be a specialisation's first. They point into the caller's arguments, which outlive the launch.
+//
+// Constructors that can fail are spelled out: through an inherited one, g++ does not name the caller's line.
 #pragma once
 
 #include <cubelet/lang/detail/fields.hpp>
@@ -20,7 +22,10 @@ namespace cubelet::detail {
 template <class P>
 class Argument : public ComptimeArgument<P> {
  public:
-  using ComptimeArgument<P>::ComptimeArgument;
+  Argument() = default;
+  Argument(const P& value) : ComptimeArgument<P>(value) {}
+  template <class First, class... Rest>
+  Argument(const First& first, const Rest&... rest) : ComptimeArgument<P>(first, rest...) {}
 };
 
 /// Whether a buffer of `Given` can be bound to an array of `Element`.
@@ -61,13 +66,15 @@ class BufferArgument {
 template <class T>
 class Argument<In<T>> : public BufferArgument<In, T> {
  public:
-  using BufferArgument<In, T>::BufferArgument;
+  template <class U>
+  Argument(const U& given) : BufferArgument<In, T>(given) {}
 };
 
 template <class T>
 class Argument<Out<T>> : public BufferArgument<Out, T> {
  public:
-  using BufferArgument<Out, T>::BufferArgument;
+  template <class U>
+  Argument(const U& given) : BufferArgument<Out, T>(given) {}
 };
 
 class NumberArgument {
@@ -86,7 +93,8 @@ class NumberArgument {
 template <class T>
 class Argument<Value<T>> : public NumberArgument {
  public:
-  using NumberArgument::NumberArgument;
+  template <class U>
+  Argument(const U& given) : NumberArgument(given) {}
 
   void bind(Call& call) { number_ = call.add_scalar(value_, kFormOf<T>); }
   [[nodiscard]] Value<T> trace() const {
@@ -99,7 +107,8 @@ class Argument<Value<T>> : public NumberArgument {
 template <>
 class Argument<Divisor> : public NumberArgument {
  public:
-  using NumberArgument::NumberArgument;
+  template <class U>
+  Argument(const U& given) : NumberArgument(given) {}
 
   void bind(Call& call) { number_ = call.add_divisor(value_); }
   [[nodiscard]] Divisor trace() const { return Internals::make<Divisor>(number_); }

@@ -1,0 +1,57 @@
+# Compiles SOURCE, in which each line that ends in "// error: TEXT" must fail with TEXT, and no other line may fail.
+#
+# A failed static_assert is reported in the header, once for each instantiation, so each case uses types of its own and is
+# found by the line that the compiler says required it.
+cmake_minimum_required(VERSION 3.25)
+set(ENV{LC_ALL} C)
+execute_process(COMMAND "${COMPILER}" --version OUTPUT_VARIABLE version)
+if(version MATCHES "clang")
+  set(flags -ferror-limit=0 -ftemplate-backtrace-limit=0 -fno-caret-diagnostics)
+else()
+  set(flags -ftemplate-backtrace-limit=0 -fno-diagnostics-show-caret)
+endif()
+execute_process(COMMAND "${COMPILER}" -std=c++20 -fsyntax-only -w ${flags} "-I${INCLUDE}" -x c++ "${SOURCE}"
+                ERROR_VARIABLE output)
+
+# Semicolons and brackets would upset CMake's lists.
+function(split_lines text result)
+  string(REGEX REPLACE "[][;]" " " text "${text}")
+  string(REPLACE "\n" ";" text "${text}")
+  set(${result} "${text}" PARENT_SCOPE)
+endfunction()
+
+# Sets first_error_<line>. g++ names the user's line before the error, and clang++ after it.
+cmake_path(GET SOURCE FILENAME file)
+split_lines("${output}" reports)
+foreach(report IN LISTS reports)
+  if(report MATCHES "error: (.*)")
+    set(error "${CMAKE_MATCH_1}")
+  endif()
+  if(report MATCHES "${file}:([0-9]+):[0-9]+: +(error|required from|note: in instantiation|note: while substituting)")
+    set(line ${CMAKE_MATCH_1})
+  endif()
+  if(DEFINED error AND DEFINED line AND NOT DEFINED first_error_${line})
+    set(first_error_${line} "${error}")
+  endif()
+  if(version MATCHES "clang")
+    unset(line)
+  else()
+    unset(error)
+  endif()
+endforeach()
+
+file(READ "${SOURCE}" code)
+split_lines("${code}" lines)
+set(number 0)
+foreach(text IN LISTS lines)
+  math(EXPR number "${number} + 1")
+  set(error "${first_error_${number}}")
+  if(text MATCHES "// error: (.*)")
+    string(FIND "${error}" "${CMAKE_MATCH_1}" found)
+    if(found EQUAL -1)
+      message(SEND_ERROR "${file}:${number}: wanted the error '${CMAKE_MATCH_1}', and got '${error}'")
+    endif()
+  elseif(NOT error STREQUAL "")
+    message(SEND_ERROR "${file}:${number}: this line should compile, and got '${error}'")
+  endif()
+endforeach()
