@@ -18,20 +18,23 @@ struct Run {
   ir::Id guard;
 };
 
-Run whole(const PlaceEntry& place) {
-  Run run{place.access, place.guard};
+Run whole(ir::Builder& builder, const PlaceEntry& place) {
+  // Being among a memory's whole vectors is the stricter test, unless a slice has bounds of its own.
+  const bool is_checked = place.whole_vectors != ir::kNoId && !place.in_slice;
+  Run run{place.access, is_checked ? builder.boolean(true) : place.guard};
   const Parts shape{place.format, {}};
   run.access.lanes = static_cast<std::uint16_t>(shape.lanes() * shape.per_lane());
   return run;
 }
 
-/// One lane of a last vector that is not whole.
+/// One lane of a vector that is not whole. The first is there if the vector is in bounds at all.
 Run lane_of_tail(ir::Builder& builder, const PlaceEntry& place, int lane) {
-  Run run{place.access, ir::kNoId};
+  Run run{place.access, place.guard};
   const auto bytes = static_cast<std::uint32_t>(size_of(place.format.dtype));
   run.access.offset = lane * bytes;
   run.access.lanes = is_complex(place.format.dtype) ? 2 : 1;
   run.access.alignment = static_cast<std::uint8_t>(std::gcd(bytes, std::uint32_t{run.access.alignment}));
+  if (lane == 0) return run;
   run.access.guard = ir::Guard::Mask;
   const ir::Id present =
       builder.binary(Op::Lt, builder.constant(builder.type_of(place.tail_lanes), lane), place.tail_lanes);
@@ -53,9 +56,9 @@ void store_run(ir::Builder& builder, const PlaceEntry& place, const Run& run, st
   builder.access(Op::Store, lang::stored_as(place.format.dtype), run.access, std::move(operands));
 }
 
-/// Traces one body for whole vectors and another for a last one that is not.
+/// Traces one body for whole vectors and another for a last one that is not and for what is past it.
 void split_at_tail(Tracer& tracer, const PlaceEntry& place, Callback<> for_whole, Callback<> for_tail) {
-  const ir::Id is_whole = tracer.builder.binary(Op::Ne, place.index, place.tail);
+  const ir::Id is_whole = tracer.builder.binary(Op::Lt, place.index, place.whole_vectors);
   const lang::ScopeId branch = tracer.branch(is_whole, for_whole);
   tracer.otherwise(branch, tracer.cells.define(is_whole), for_tail);
 }
@@ -63,7 +66,7 @@ void split_at_tail(Tracer& tracer, const PlaceEntry& place, Callback<> for_whole
 std::vector<ir::Id> load_with_tail(Tracer& tracer, const PlaceEntry& place) {
   ir::Builder& builder = tracer.builder;
   const ir::Id zero = builder.constant(lang::stored_as(place.format.dtype), 0);
-  std::vector<ir::Id> variables(whole(place).access.lanes);
+  std::vector<ir::Id> variables(size_of(place.format.dtype) / size_of(builder.type_of(zero)) * place.format.width);
   for (ir::Id& variable : variables) variable = builder.variable(zero);
   const auto keep = [&](const std::vector<ir::Id>& scalars) {
     for (std::size_t part = 0; part < scalars.size(); ++part) builder.set(variables[part], scalars[part]);
@@ -72,7 +75,7 @@ std::vector<ir::Id> load_with_tail(Tracer& tracer, const PlaceEntry& place) {
       tracer, place,
       [&] {
         std::vector<ir::Id> scalars;
-        load_run(builder, place, whole(place), scalars);
+        load_run(builder, place, whole(builder, place), scalars);
         keep(scalars);
       },
       [&] {
@@ -114,8 +117,8 @@ Cell load(Place place) {
     parts.ids.assign(vector.lane(entry.lane).begin(), vector.lane(entry.lane).end());
     return tracer.cells.define(std::move(parts));
   }
-  if (entry.tail == ir::kNoId) {
-    load_run(tracer.builder, entry, whole(entry), parts.ids);
+  if (entry.whole_vectors == ir::kNoId) {
+    load_run(tracer.builder, entry, whole(tracer.builder, entry), parts.ids);
   } else {
     parts.ids = load_with_tail(tracer, entry);
   }
@@ -137,8 +140,8 @@ void store(Place place, const Source& source) {
 
   tracer.builder.set_location(entry.where);
   for (ir::Id& id : parts.ids) id = builder.cast(id, lang::stored_as(entry.format.dtype));
-  const auto store_whole = [&] { store_run(builder, entry, whole(entry), parts.ids); };
-  if (entry.tail == ir::kNoId) return store_whole();
+  const auto store_whole = [&] { store_run(builder, entry, whole(builder, entry), parts.ids); };
+  if (entry.whole_vectors == ir::kNoId) return store_whole();
   split_at_tail(tracer, entry, store_whole, [&] {
     for (int lane = 0; lane < entry.format.width - 1; ++lane) {
       store_run(builder, entry, lane_of_tail(builder, entry, lane), parts.lane(lane));

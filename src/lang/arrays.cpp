@@ -84,9 +84,7 @@ Array buffer_parameter(std::uint32_t number, Form form) {
     const int shift = std::countr_zero(lanes);
     array.size = builder.with_constant(Op::Shr, builder.with_constant(Op::Add, length, lanes - 1), shift);
     array.tail_lanes = builder.with_constant(Op::And, length, lanes - 1);
-    const ir::Id is_whole = builder.with_constant(Op::Eq, array.tail_lanes, 0);
-    const ir::Id never = builder.constant(tracer.kernel.index, ~std::uint64_t{0});
-    array.tail = builder.select(is_whole, never, builder.with_constant(Op::Shr, length, shift));
+    array.whole_vectors = builder.with_constant(Op::Shr, length, shift);
   }
   return tracer.arrays.add(array);
 }
@@ -154,7 +152,8 @@ Place locate(Array array, const Source& index) {
   const ir::Id guard = builder.binary(Op::Lt, wide_index, wide_size);
   ir::Id position = builder.cast(wide_index, builder.type_of(entry.size));
   if (entry.begin != ir::kNoId) position = builder.binary(Op::Add, entry.begin, position);
-  return tracer.places.add({entry.format, entry.access, position, guard, entry.tail, entry.tail_lanes});
+  return tracer.places.add(
+      {entry.format, entry.access, position, guard, entry.whole_vectors, entry.tail_lanes, entry.begin != ir::kNoId});
 }
 
 Place locate_field(Place place, DType dtype, std::size_t offset) {

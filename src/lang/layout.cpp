@@ -261,9 +261,9 @@ Layout detail::strided_parameter(StridedScalars scalars) {
 detail::Array detail::whole_vectors(Array array) {
   Tracer& tracer = Tracer::at({});
   lang::ArrayEntry entry = tracer.arrays[array];
-  if (entry.tail == ir::kNoId) return array;
-  entry.size = tracer.builder.binary(Op::Min, entry.size, entry.tail);
-  entry.tail = entry.tail_lanes = ir::kNoId;
+  if (entry.whole_vectors == ir::kNoId) return array;
+  entry.size = tracer.builder.binary(Op::Min, entry.size, entry.whole_vectors);
+  entry.whole_vectors = entry.tail_lanes = ir::kNoId;
   return tracer.arrays.add(entry);
 }
 

@@ -25,9 +25,8 @@ struct ArrayEntry {
   ir::Access access;         // Of a whole element.
   ir::Id begin = ir::kNoId;  // Where a slice starts in the memory.
   ir::Id size = ir::kNoId;
-  /// For a buffer of vectors: the memory's index of a last one that is not whole, or else one that is never in bounds,
-  /// and how many of its lanes there are.
-  ir::Id tail = ir::kNoId;
+  /// For a buffer of vectors: how many in the memory are whole, and how many lanes the one after them has.
+  ir::Id whole_vectors = ir::kNoId;
   ir::Id tail_lanes = ir::kNoId;
   ScopeId scope = 0;
   Location where;
@@ -39,8 +38,9 @@ struct PlaceEntry {
   ir::Access access;
   ir::Id index = ir::kNoId;
   ir::Id guard = ir::kNoId;
-  ir::Id tail = ir::kNoId;
+  ir::Id whole_vectors = ir::kNoId;
   ir::Id tail_lanes = ir::kNoId;
+  bool in_slice = false;
   detail::Cell vector;
   int lane = 0;
   ScopeId scope = 0;
