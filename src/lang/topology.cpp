@@ -51,8 +51,7 @@ Index cube_pos_along(Axis axis, Location where) {
   Tracer& tracer = Tracer::at({});
   if (axis != kX && tracer.signature.flat_grid) return 0;
   Index position = wrap<IndexElement>(tracer.builder.emit(Op::CubePos, tracer.kernel.index, {}, axis));
-  // No grid with this index type has more cubes than its signed twin can count.
-  if (target().max_cubes[axis] < ir::largest_bits(ir::as_signed(tracer.kernel.index))) {
+  if (tracer.signature.split_grid) {
     position += wrap<IndexElement>(tracer.index_parameter(detail::kFirstCubeScalar + axis));
   }
   return position;

@@ -30,7 +30,8 @@ struct Signature {
   std::string name;
   DeviceProperties properties;
   std::array<int, 3> units{1, 1, 1};
-  bool flat_grid = true;  // One cube along y and z.
+  bool flat_grid = true;    // One cube along y and z.
+  bool split_grid = false;  // Run as several dispatches, each told where it starts.
   bool wide_index = false;
   bool unchecked = false;
   bool fast_math = false;

@@ -139,6 +139,12 @@ lang::BufferParameter Plan::buffer_parameter(std::uint32_t number) const {
           buffer.length};
 }
 
+bool Plan::is_split() const {
+  // Where everyday grids pass the limit, a kernel is always ready for it, so that a new length compiles nothing.
+  const auto& most = device_.properties.max_cubes;
+  return most[0] < kLeastWideSize - 1 || cubes[0] > most[0] || cubes[1] > most[1] || cubes[2] > most[2];
+}
+
 void Plan::finish_key() {
   wide_index_ = launch_.options.wide_index || call.largest_size >= kLeastWideSize;
   if (wide_index_ && !device_.properties.has_int64) {
@@ -158,7 +164,8 @@ void Plan::finish_key() {
     add(call.buffers.all()[number].parameter,
         {field(buffer.dtype), field(buffer.width), field(buffer.alignment), field(buffer.same_as)});
   }
-  const unsigned flags = (wide_index_ ? 1U : 0U) | (launch_.options.unchecked ? 2U : 0U) | (is_flat() ? 4U : 0U);
+  const unsigned flags =
+      (wide_index_ ? 1U : 0U) | (launch_.options.unchecked ? 2U : 0U) | (is_flat() ? 4U : 0U) | (is_split() ? 8U : 0U);
   add(0, {field(units_[0]), field(units_[1]), field(units_[2]), field(flags)});
 }
 
@@ -167,6 +174,7 @@ lang::Signature Plan::signature() const {
                             .properties = device_.properties,
                             .units = units_,
                             .flat_grid = is_flat(),
+                            .split_grid = is_split(),
                             .wide_index = wide_index_,
                             .unchecked = launch_.options.unchecked,
                             .fast_math = launch_.kernel.options.fast_math};

@@ -29,6 +29,7 @@ class Plan {
   [[nodiscard]] std::uint32_t find_same_range(std::uint32_t number) const;
   [[nodiscard]] lang::BufferParameter buffer_parameter(std::uint32_t number) const;
   [[nodiscard]] bool is_flat() const { return cubes[1] == 1 && cubes[2] == 1; }
+  [[nodiscard]] bool is_split() const;
   void finish_key();
 
   /// Storage that is not initialised, since a launch uses little of it.
