@@ -11,7 +11,7 @@ namespace cubelet::bench {
 
 inline constexpr std::size_t kElements = std::size_t{1} << 28U;
 inline constexpr unsigned kSide = 1U << 14U;  // Of the square that has kElements.
-inline constexpr unsigned kBodyCount = 1U << 18U;
+inline constexpr unsigned kBodyCount = 1U << 17U;
 
 struct Workload {
   std::string name;

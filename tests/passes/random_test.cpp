@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <random>
 
+#include "passes/flatten_branches.hpp"
 #include "passes/intervals.hpp"
 #include "passes/machine.hpp"
 #include "passes/sketch.hpp"
@@ -155,7 +156,8 @@ TEST(RandomKernels, GiveTheSameOutputAfterThePasses) {
   for (int number = 0; number < kKernels; ++number) {
     RandomKernel random(seed_of(number));
     const Kernel& traced = random.sketch().kernel();
-    const Target target = number % 2 == 0 ? full_target(kPlaneDim, kPlaneDim) : full_target(2, 8);
+    Target target = number % 2 == 0 ? full_target(kPlaneDim, kPlaneDim) : full_target(2, 8);
+    if (number % 3 == 0) target.lowerings.push_back({"flatten_branches", flatten_branches});
     const Kernel prepared = random.sketch().prepared(target, number % 8 != 0);
     for (int run = 0; run < 2; ++run) {
       Launch launch = random.launch();

@@ -10,6 +10,7 @@
 #include "codegen/cpp/writer.hpp"
 #include "ir/fail.hpp"
 #include "ir/print.hpp"
+#include "passes/flatten_branches.hpp"
 
 namespace cubelet::codegen::cpp {
 namespace {
@@ -197,10 +198,10 @@ class Generator {
 }  // namespace
 
 passes::Target target(const DeviceProperties& properties, Capability capability) {
-  return {.properties = properties,
-          .is_native = [capability](const ir::Kernel& kernel, const Instruction& instruction) {
-            return is_native(kernel, instruction, capability);
-          }};
+  const auto native = [capability](const ir::Kernel& kernel, const Instruction& instruction) {
+    return is_native(kernel, instruction, capability);
+  };
+  return {properties, native, {{"flatten_branches", passes::flatten_branches}}};
 }
 
 std::string generate(const ir::Kernel& prepared, Capability capability) {

@@ -133,6 +133,22 @@ Result on_floats(Op op, DType type, Precision precision, Capability capability) 
   }
 }
 
+/// NVVM turns `a < 0 ? a : 0` into a minimum, which orders -0 below +0 where the comparison does not. It cannot when
+/// the zero that is compared comes out of assembly, and ptxas then folds that back in.
+Result compare_with_zero(const ir::Kernel& kernel, const ir::Instruction& instruction, DType type) {
+  if ((instruction.op != Op::Lt && instruction.op != Op::Le) || instruction.precision == Precision::Fast)
+    return std::nullopt;
+  for (const std::size_t place : {0U, 1U}) {
+    if ((kernel.constant(instruction.operands[place]).value_or(1) & ~ir::sign_bit(type)) != 0) continue;
+    Expression hidden = ptx(fmt::format("mov.{}", name_of(type)), type, type, 1);
+    const std::string zero = fmt::format(fmt::runtime(hidden.pattern), literal(type, 0));
+    hidden.pattern =
+        fmt::format("{} {} {}", place == 0 ? zero : "{0}", symbol(instruction.op), place == 1 ? zero : "{1}");
+    return hidden;
+  }
+  return std::nullopt;
+}
+
 char register_class(DType type) {
   if (type == DType::F32 || type == DType::F64) return type == DType::F32 ? 'f' : 'd';
   return size_of(type) == 2 ? 'h' : 'r';
@@ -173,6 +189,7 @@ Result scalar_expression(const ir::Kernel& kernel, const ir::Instruction& instru
   }
   if (!is_float(type)) return on_integers(instruction.op, type);
   if (size_of(type) == 2) return on_halves(instruction.op, type, instruction.precision, capability);
+  if (Result comparison = compare_with_zero(kernel, instruction, type)) return comparison;
   return on_floats(instruction.op, type, instruction.precision, capability);
 }
 

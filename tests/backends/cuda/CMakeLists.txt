@@ -1,0 +1,5 @@
+if(TARGET cubelet_cuda)
+  cubelet_add_test_program(cuda)
+  add_test(NAME cuda COMMAND cuda_tests --gtest_brief=1)
+  cubelet_add_inspector(nvrtc check inspector/nvrtc.cpp)
+endif()
