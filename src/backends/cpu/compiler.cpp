@@ -40,7 +40,7 @@ std::string passes_for(unsigned version) {
   // From 18 on, this pass aborts if one round leaves anything to do, unless it is told not to.
   const char* combine = version >= 18 ? "instcombine<no-verify-fixpoint>" : "instcombine";
   return fmt::format(
-      "always-inline,function(sroa,early-cse<memssa>,{0},simplifycfg,loop-mssa(licm),loop-unroll<O2>,sroa,"
+      "always-inline,function(sroa,early-cse<memssa>,{0},simplifycfg,loop-mssa(licm),loop-unroll<O2;no-runtime>,sroa,"
       "early-cse<memssa>,{0},simplifycfg)",
       combine);
 }

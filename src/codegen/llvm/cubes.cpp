@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "codegen/llvm/control.hpp"
-#include "codegen/llvm/interior.hpp"
 
 namespace cubelet::codegen::llvm {
 namespace {
@@ -17,11 +16,7 @@ using ir::Op;
 class CubeWriter {
  public:
   explicit CubeWriter(Packet& packet)
-      : packet_(packet),
-        out_(packet.out),
-        kernel_(packet.kernel),
-        stretches_(packet.plan.stretches),
-        depends_(find_dependences(kernel_)) {}
+      : packet_(packet), out_(packet.out), kernel_(packet.kernel), stretches_(packet.plan.stretches) {}
 
   void write() {
     end_ = out_.label("cube.end");
@@ -97,19 +92,6 @@ class CubeWriter {
     return value;
   }
 
-  /// The largest of the units' counts, which differ in a loop that `align_loops` has made collective.
-  Value most_turns(Id count) {
-    if ((depends_[count] & (kOnUnit | kUnbounded)) == 0) return in_first_unit(count);
-    const DType dtype = kernel_[count].type;
-    const Value zeros = out_.constant(type_of(dtype).with_lanes(packet_.width), 0);
-    const Variable most = out_.variable("most.turns", zeros);
-    for_each_packet(kernel_.units, [&] {
-      out_.set(most,
-               out_.overloaded("umax", {out_.get(most), out_.select(packet_.mask, packet_.vector(count), zeros)}));
-    });
-    return packet_.arithmetic(count).reduce(Op::Max, dtype, out_.get(most), packet_.all_lanes());
-  }
-
   void write_collective(Id id) {
     switch (kernel_[id].op) {
       case Op::SyncCube: return out_.comment("barrier");
@@ -136,7 +118,7 @@ class CubeWriter {
   void open_loop(Id id) {
     Region region{id, out_.label("cube.loop"), out_.label("cube.next.turn"), out_.label("cube.end.loop")};
     if (kernel_[id].op == Op::For) {
-      region.count = most_turns(kernel_[id].operands[0]);
+      region.count = in_first_unit(kernel_[id].operands[0]);
       region.counter = out_.variable("counter", out_.constant(region.count.type, 0));
       out_.branch(out_.compare("ne", region.count, 0), region.head, region.after);
     }
@@ -158,7 +140,6 @@ class CubeWriter {
   Function& out_;
   const ir::Kernel& kernel_;
   const Stretches& stretches_;
-  std::vector<std::uint8_t> depends_;
   std::string end_;
   std::vector<Region> regions_;
 };

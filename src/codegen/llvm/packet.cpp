@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "codegen/llvm/align_loops.hpp"
 #include "codegen/llvm/indices.hpp"
 #include "codegen/llvm/width.hpp"
 #include "ir/fail.hpp"
@@ -17,7 +16,7 @@ using ir::Op;
 
 Plan::Plan(const ir::Kernel& prepared, const Machine& machine)
     : machine(machine),
-      kernel(repeat_exits(align_loops(fold_offsets(prepared), machine))),
+      kernel(repeat_exits(fold_offsets(prepared))),
       stretches(kernel),
       shapes(choose_width(kernel, stretches, machine)),
       layout(kernel, stretches, shapes),

@@ -54,13 +54,6 @@ TEST(Code, ACubePrefetchesForTheOnesAfterIt) {
   EXPECT_TRUE(has(interior_of(module_of(copy, Grid::cover(9))), "llvm.prefetch"));
 }
 
-TEST(Code, ACubeTakesTheTurnsOfAStridedLoopTogether) {
-  const auto body = [](In<float> x, Out<float> y) {
-    for (const Index i : range(absolute_pos(), x.size(), 4096)) y[i] = x[i];
-  };
-  EXPECT_TRUE(has(module_of({"copy", body}, Grid::cover(9)), "cube.loop:"));
-}
-
 TEST(Code, RowsOfACubeAreVectorsAtAnyWidth) {
   const Map copy{"copy", [](In<float> x, Out<float> y) {
                    const Index i = absolute_pos_y() * 1000 + absolute_pos_x();
