@@ -63,7 +63,7 @@ std::function<void()> Pocl::bind(const char* name, const Grid& grid, std::span<f
     buffers.push_back(make("buffer", clReleaseMemObject, clCreateBuffer, context_.get(), CL_MEM_USE_HOST_PTR,
                            memory.size_bytes(), memory.data()));
     cl_mem buffer = buffers.back().get();
-    require(clSetKernelArg(kernel.get(), place++, sizeof(cl_mem), &buffer), "argument");
+    require(clSetKernelArg(kernel.get(), place++, sizeof(cl_mem), static_cast<const void*>(&buffer)), "argument");
   }
   for (const cl_uint number : numbers)
     require(clSetKernelArg(kernel.get(), place++, sizeof number, &number), "argument");

@@ -51,6 +51,7 @@
 namespace cubelet::cpu {
 
 struct LlvmLibrary {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name.
 #define CUBELET_DECLARE(name) decltype(&LLVM##name) name = nullptr;
   CUBELET_LLVM_FUNCTIONS(CUBELET_DECLARE)
 #undef CUBELET_DECLARE

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "codegen/llvm/cubes.hpp"
 #include "codegen/llvm/interior.hpp"
@@ -19,7 +20,7 @@ constexpr std::size_t kMaxVersionedLength = 5000;
 std::optional<std::uint64_t> cube_cost(const Plan& plan) {
   constexpr double kCeiling = 1e15;
   const ir::Kernel& kernel = plan.kernel;
-  const double packets = (kernel.units + plan.machine.plane_dim - 1) / plan.machine.plane_dim;
+  const double packets = std::ceil(static_cast<double>(kernel.units) / plan.machine.plane_dim);
   std::vector<double> turns{1};
   double cost = 0;
   for (const ir::Instruction& instruction : kernel.body) {
