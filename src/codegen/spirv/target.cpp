@@ -4,6 +4,7 @@
 #include "codegen/spirv/generate.hpp"
 #include "passes/emulate_fma.hpp"
 #include "passes/emulate_planes.hpp"
+#include "passes/flatten_branches.hpp"
 #include "passes/lower_narrow_types.hpp"
 
 namespace cubelet::spirv {
@@ -102,6 +103,7 @@ passes::Target make_target(const DeviceProperties& properties, const Features& f
   passes::Target target{properties, [features](const ir::Kernel& kernel, const Instruction& instruction) {
                           return is_native(features, kernel, instruction);
                         }};
+  target.lowerings.push_back({"flatten_branches", passes::flatten_branches});
   if (features.plane_dim == 0) target.lowerings.push_back({"emulate_planes", passes::emulate_planes});
   if (!features.fused_fma) {
     target.lowerings.push_back(
