@@ -29,7 +29,9 @@ bool is_one_word(const Instruction& access) {
 // The same address, which the driver cannot know to be the same in each unit. A host pointer's top bit is 0.
 Word seemingly_varying(Emitter& out, Word address) {
   constexpr DType kAddress = DType::U64;
-  const Word unit = out.resize(out.built_in(spv::BuiltInLocalInvocationId, 0), DType::U32, kAddress);
+  out.require(spv::CapabilityGroupNonUniform);
+  // The position in the cube would not do: in a cube of one unit it is a constant.
+  const Word unit = out.resize(out.built_in(spv::BuiltInSubgroupLocalInvocationId), DType::U32, kAddress);
   const Word zero = out.apply(spv::OpShiftRightLogical, kAddress, {address, out.u32(63)});
   return out.apply(spv::OpIAdd, kAddress, {address, out.apply(spv::OpIMul, kAddress, {unit, zero})});
 }

@@ -81,6 +81,9 @@ TEST(VulkanFeatures, AUniformReadFarOutOfBoundsTouchesNothing) {
   const auto y = device.zeros<std::uint32_t>(3);
   device.launch(read, Grid{.cubes = 1, .units = 3}, device.zeros<std::uint32_t>(4), y, 0xC0FFFFFFU);
   EXPECT_EQ(y.download(), (std::vector<std::uint32_t>{1, 0, 1}));
+  const auto z = device.zeros<std::uint32_t>(1);
+  device.launch(read, Grid{.cubes = 1, .units = 1}, y, z, 0xC0FFFFFFU);
+  EXPECT_EQ(z.download()[0], 1U);
 }
 
 template <std::size_t>
