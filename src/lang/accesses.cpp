@@ -1,5 +1,5 @@
-// Records loads, stores and atomics.
-#include <cubelet/lang/atomic.hpp>
+// Records loads and stores, with the care that a last vector needs if it is not whole.
+#include <cubelet/lang/memory.hpp>
 
 #include <numeric>
 
@@ -63,47 +63,78 @@ void split_at_tail(Tracer& tracer, const PlaceEntry& place, Callback<> for_whole
   tracer.otherwise(branch, tracer.cells.define(is_whole), for_tail);
 }
 
-std::vector<ir::Id> load_with_tail(Tracer& tracer, const PlaceEntry& place) {
+/// Past this width, a last vector is walked by a loop: compilers take more than linear time over guarded accesses.
+constexpr int kWidestUnrolledTail = 16;
+
+/// Traces a loop over the lanes that a last vector has. `body` gets the lane's place and access, and its number.
+void for_each_tail_lane(Tracer& tracer, const PlaceEntry& place,
+                        Callback<void, const PlaceEntry&, const Run&, ir::Id> body) {
   ir::Builder& builder = tracer.builder;
-  const ir::Id zero = builder.constant(lang::stored_as(place.format.dtype), 0);
-  std::vector<ir::Id> variables(size_of(place.format.dtype) / size_of(builder.type_of(zero)) * place.format.width);
-  for (ir::Id& variable : variables) variable = builder.variable(zero);
-  const auto keep = [&](const std::vector<ir::Id>& scalars) {
-    for (std::size_t part = 0; part < scalars.size(); ++part) builder.set(variables[part], scalars[part]);
-  };
-  split_at_tail(
-      tracer, place,
-      [&] {
-        std::vector<ir::Id> scalars;
-        load_run(builder, place, whole(builder, place), scalars);
-        keep(scalars);
-      },
-      [&] {
-        std::vector<ir::Id> scalars;
-        for (int lane = 0; lane < place.format.width - 1; ++lane) {
-          load_run(builder, place, lane_of_tail(builder, place, lane), scalars);
-        }
-        keep(scalars);
-      });
-  for (ir::Id& variable : variables) variable = builder.get(variable);
-  return variables;
+  const DType index = builder.type_of(place.index);
+  const ir::Id count = builder.select(place.guard, place.tail_lanes, builder.constant(index, 0));
+  const ir::Id first = builder.with_constant(Op::Mul, place.index, place.format.width);
+  const ir::Id number = builder.emit(Op::For, index, {count}, 1);
+  const lang::ScopeId scope = tracer.scopes.open(number);
+  PlaceEntry lane = place;
+  lane.index = builder.binary(Op::Add, first, number);
+  Run run = lane_of_tail(builder, place, 0);
+  run.access.stride = static_cast<std::uint32_t>(size_of(place.format.dtype));
+  run.access.guard = ir::Guard::Mask;
+  body(lane, run, number);
+  tracer.scopes.close(scope);
 }
 
-void require_atomic(const Tracer& tracer, Op op, const PlaceEntry& place, MemoryOrder order) {
-  const DType dtype = place.format.dtype;
-  if (tracer.kernel.memories[place.access.memory].space == ir::Space::Local) {
-    fail_at(place.where, ErrorKind::InvalidKernel, "a Local belongs to one unit, and has no atomics. Assign to it.");
+void load_tail(Tracer& tracer, const PlaceEntry& place, std::span<const ir::Id> variables) {
+  ir::Builder& builder = tracer.builder;
+  const bool unrolled = place.format.width <= kWidestUnrolledTail;
+  std::vector<ir::Id> scalars;
+  for (int lane = 0; lane < (unrolled ? place.format.width - 1 : 1); ++lane) {
+    load_run(builder, place, lane_of_tail(builder, place, lane), scalars);
   }
-  if (size_of(dtype) < 4 || is_complex(dtype) || (op != Op::AtomicCompareExchange && !ir::accepts(op, dtype))) {
-    fail_at(place.where, ErrorKind::InvalidKernel,
-            "{} does not work on {}: atomics need 32 or 64 bits, and the bitwise ones an integer.", ir::info(op).name,
-            name_of(dtype));
+  for (std::size_t part = 0; part < scalars.size(); ++part) builder.set(variables[part], scalars[part]);
+  if (unrolled) return;
+  for_each_tail_lane(tracer, place, [&](const PlaceEntry& lane, const Run& run, ir::Id number) {
+    scalars.clear();
+    load_run(builder, lane, run, scalars);
+    for (std::size_t part = scalars.size(); part < variables.size(); ++part) {
+      const ir::Id is_this = builder.with_constant(Op::Eq, number, part / scalars.size());
+      builder.set(variables[part],
+                  builder.select(is_this, scalars[part % scalars.size()], builder.get(variables[part])));
+    }
+  });
+}
+
+void store_tail(Tracer& tracer, const PlaceEntry& place, const Parts& parts) {
+  ir::Builder& builder = tracer.builder;
+  const bool unrolled = place.format.width <= kWidestUnrolledTail;
+  for (int lane = 0; lane < (unrolled ? place.format.width - 1 : 1); ++lane) {
+    store_run(builder, place, lane_of_tail(builder, place, lane), parts.lane(lane));
   }
-  const MemoryOrder only = op == Op::AtomicLoad ? MemoryOrder::Acquire : MemoryOrder::Release;
-  if ((op == Op::AtomicLoad || op == Op::AtomicStore) && order != MemoryOrder::Relaxed && order != only) {
-    fail_at(place.where, ErrorKind::InvalidKernel, "the order of {} is Relaxed or {}.", ir::info(op).name,
-            op == Op::AtomicLoad ? "Acquire" : "Release");
-  }
+  if (unrolled) return;
+  for_each_tail_lane(tracer, place, [&](const PlaceEntry& lane, const Run& run, ir::Id number) {
+    std::vector<ir::Id> scalars(parts.lane(0).begin(), parts.lane(0).end());
+    for (std::size_t part = scalars.size(); part < parts.ids.size(); ++part) {
+      ir::Id& chosen = scalars[part % scalars.size()];
+      chosen = builder.select(builder.with_constant(Op::Eq, number, part / scalars.size()), parts.ids[part], chosen);
+    }
+    store_run(builder, lane, run, scalars);
+  });
+}
+
+std::vector<ir::Id> load_with_tail(Tracer& tracer, const PlaceEntry& place) {
+  ir::Builder& builder = tracer.builder;
+  const Run run = whole(builder, place);
+  const ir::Id zero = builder.constant(lang::stored_as(place.format.dtype), 0);
+  std::vector<ir::Id> variables(run.access.lanes);
+  for (ir::Id& variable : variables) variable = builder.variable(zero);
+  const auto load_whole = [&] {
+    std::vector<ir::Id> scalars;
+    load_run(builder, place, run, scalars);
+    for (std::size_t part = 0; part < scalars.size(); ++part) builder.set(variables[part], scalars[part]);
+  };
+  split_at_tail(tracer, place, load_whole, [&] { load_tail(tracer, place, variables); });
+  for (ir::Id& variable : variables) variable = builder.get(variable);
+  return variables;
 }
 
 }  // namespace
@@ -142,33 +173,7 @@ void store(Place place, const Source& source) {
   for (ir::Id& id : parts.ids) id = builder.cast(id, lang::stored_as(entry.format.dtype));
   const auto store_whole = [&] { store_run(builder, entry, whole(builder, entry), parts.ids); };
   if (entry.whole_vectors == ir::kNoId) return store_whole();
-  split_at_tail(tracer, entry, store_whole, [&] {
-    for (int lane = 0; lane < entry.format.width - 1; ++lane) {
-      store_run(builder, entry, lane_of_tail(builder, entry, lane), parts.lane(lane));
-    }
-  });
-}
-
-Cell atomic(Op op, Array array, const Source& index, std::initializer_list<Source> operands, Ordering ordering) {
-  Tracer& tracer = Tracer::at(index.where);
-  ir::Builder& builder = tracer.builder;
-  const PlaceEntry& place = tracer.places[locate(array, index)];
-  const bool negate = op == Op::Sub;
-  if (negate) op = Op::AtomicAdd;
-  require_atomic(tracer, op, place, ordering.order);
-
-  const DType dtype = place.format.dtype;
-  const DType type = op == Op::AtomicCompareExchange && is_float(dtype) ? ir::as_unsigned(dtype) : dtype;
-  std::vector<ir::Id> ids{place.index, place.guard};
-  for (const Source& operand : operands) {
-    const ir::Id value = builder.bitcast(tracer.cells.read_scalar(operand, {dtype}), type);
-    ids.push_back(negate ? builder.unary(Op::Neg, value) : value);
-  }
-  ir::Access access = place.access;
-  access.order = ordering.order;
-  access.scope = tracer.kernel.memories[access.memory].space == ir::Space::Shared ? MemoryScope::Cube : ordering.scope;
-  const ir::Id old = builder.access(op, type, access, std::move(ids));
-  return op == Op::AtomicStore ? Cell{} : tracer.cells.define(builder.bitcast(old, dtype));
+  split_at_tail(tracer, entry, store_whole, [&] { store_tail(tracer, entry, parts); });
 }
 
 }  // namespace cubelet::detail

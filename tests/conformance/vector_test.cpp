@@ -43,8 +43,8 @@ TEST(Vectors, EachWidthUpTo32TakesAnyLength) {
 }
 
 TEST(Vectors, TheWidestTakeAnyLengthToo) {
-  if (!is_interpreter()) GTEST_SKIP() << "their last vector takes a compiler many seconds, and differs only in length";
-  for (const int width : {64, 128, kMaxVectorWidth}) expect_add_one(DType::F32, width, 0);
+  expect_add_one(DType::U8, 64, 3);
+  expect_add_one(DType::F32, kMaxVectorWidth, 0);
 }
 
 using VectorsOf = OnType;
