@@ -36,7 +36,7 @@ namespace cubelet::webgpu {
 
 /// Each member is the C function of that name after "wgpu".
 struct Api {
-#define CUBELET_DECLARE(name) decltype(&wgpu##name) name = nullptr;
+#define CUBELET_DECLARE(name) decltype(&wgpu##name) name = nullptr;  // NOLINT(bugprone-macro-parentheses): a name.
 #define CUBELET_DECLARE_RELEASE(type) CUBELET_DECLARE(type##Release)
   CUBELET_WEBGPU_FUNCTIONS(CUBELET_DECLARE)
   CUBELET_WEBGPU_HANDLES(CUBELET_DECLARE_RELEASE)
