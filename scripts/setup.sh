@@ -63,7 +63,9 @@ install_conda() {
     compgen -G ".deps/conda-meta/$record*.json" >/dev/null || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
-  if ! tool=$(type -P micromamba "${MAMBA_EXE:-mamba}" mamba "${CONDA_EXE:-conda}" conda); then
+  # `type` fails unless it finds all of them.
+  tool=$(type -P micromamba "${MAMBA_EXE:-mamba}" mamba "${CONDA_EXE:-conda}" conda || true)
+  if [[ -z $tool ]]; then
     go_on_without "Not installed, for want of micromamba, mamba or conda: ${missing[*]}" \
       "The webgpu back end needs these, and the newest Vulkan features; all else works without them." \
       "To get them, install micromamba (https://mamba.readthedocs.io) and run this command again."
