@@ -45,7 +45,7 @@ Node Generator::leaf(Type type, Uniformity level) {
 
 bool Generator::is_allowed(const Operation& row, Type type, Uniformity level) const {
   if ((row.results & types(type.dtype)) == 0 || row.level > level) return false;
-  if (type.vector && row.tracers.vector == nullptr) return false;
+  if (type.vector && row.tracers.second == nullptr) return false;
   if (is_plane_operation(row) && control() > Plane) return false;
   // Operands of another type must be of one that the program has.
   const Types others = row.operands == "z" ? of_size(row.others, size_of(type.dtype)) : row.others;
@@ -54,6 +54,7 @@ bool Generator::is_allowed(const Operation& row, Type type, Uniformity level) co
   switch (row.needs) {
     case Needs::Tame: return tame;
     case Needs::Wild: return !tame;
+    case Needs::Subnormals: return program_.floats == Floats::Wild;
     case Needs::Planes: return has_planes_;
     case Needs::TamePlanes: return has_planes_ && tame;
     default: return true;

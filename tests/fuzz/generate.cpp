@@ -12,9 +12,11 @@ namespace {
 /// Elements before and after a buffer, where a stray write shows.
 constexpr std::size_t kMargin = 16;
 
-/// Whether the device keeps infinities, NaN, signed zeros and subnormals, and rounds as IEEE 754 does. The graphics
-/// APIs leave some of that to the driver.
-bool follows_ieee(const DeviceProperties& device) { return device.backend != "vulkan" && device.backend != "webgpu"; }
+/// The most that a device promises of floats. The pages of the two graphics back ends say what is left to the driver.
+Floats floats_of(const DeviceProperties& device) {
+  if (device.backend == "webgpu") return getenv("WILD") ? Floats::Normal : Floats::Tame;
+  return device.backend == "vulkan" ? Floats::Normal : Floats::Wild;
+}
 
 std::uint64_t any_integer(Random& random, DType dtype) {
   const std::uint64_t power = std::uint64_t{1} << random.below(ir::bits_of(dtype));
@@ -80,7 +82,9 @@ std::uint64_t Generator::any_bits(DType dtype) {
   if (dtype == DType::Bool) return random_.below(2);
   if (!is_float(dtype)) return any_integer(random_, dtype) & ir::mask_of(dtype);
   if (program_.floats == Floats::Tame) return detail::encode_float(random_.between(-14, 14) / 2.0, dtype);
-  return any_float(random_, dtype) & ir::mask_of(dtype);
+  const std::uint64_t bits = any_float(random_, dtype) & ir::mask_of(dtype);
+  const std::uint64_t sign = bits & ir::sign_bit(dtype);
+  return program_.floats == Floats::Normal && (bits ^ sign) < least_kept(dtype) ? sign : bits;
 }
 
 void Generator::choose_dialect() {
@@ -93,8 +97,7 @@ void Generator::choose_dialect() {
   if ((chosen & types(DType::C128)) != 0) chosen |= types(DType::F64);
   types_ = chosen;
 
-  const bool wild = !random_.one_in(3);
-  program_.floats = wild && follows_ieee(device_) ? Floats::Wild : Floats::Tame;
+  program_.floats = random_.one_in(3) ? Floats::Tame : floats_of(device_);
   has_planes_ = !random_.one_in(3) && device_.min_plane_dim == device_.max_plane_dim;
   stays_in_bounds_ = random_.one_in(3);
   program_.unchecked = random_.one_in(2) && stays_in_bounds_;

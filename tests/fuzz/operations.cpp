@@ -24,7 +24,17 @@ Value<T> opaque(const Value<T>& x, const Operands<T>& operands) {
 /// A float whose bits are certain.
 template <class T>
 Value<T> definite(const Value<T>& x, Floats floats) {
-  return floats == Floats::Wild ? select(x != x, 1, x) : select(x == 0, 1, x);
+  return floats == Floats::Tame ? select(x == 0, 1, x) : select(x != x, 1, x);
+}
+
+template <class T>
+Value<T> flushed(const Value<T>& x) {
+  const DType dtype = x.dtype();
+  if (is_complex(dtype)) return make_complex(flushed(real(x)), flushed(imag(x)));
+  if (least_kept(dtype) == 0) return x;
+  const Value<T> bits = bit_cast(x, ir::as_unsigned(dtype));
+  const Value<T> sign = bits & ir::sign_bit(dtype);
+  return bit_cast(select((bits ^ sign) < least_kept(dtype), sign, bits), dtype);
 }
 
 /// Whether the plane has this unit.
@@ -39,8 +49,7 @@ constexpr Tracers on_scalars(Function /*function*/) {
 
 template <class Function>
 constexpr Tracers on_lanes(Function function) {
-  return {on_scalars(function).scalar,
-          [](const Operands<Vector<Any>>& x) { return Value<Vector<Any>>(Function{}(x)); }};
+  return {on_scalars(function).first, [](const Operands<Vector<Any>>& x) { return Value<Vector<Any>>(Function{}(x)); }};
 }
 
 // A row would otherwise be mostly the punctuation of a lambda.
@@ -131,7 +140,8 @@ constexpr Operation kOperations[] = {
     {"({0} + {1})", kFloats | kComplex, "tt", LANES(x[0] + x[1]), Wild},
     {"({0} - {1})", kFloats | kComplex, "tt", LANES(x[0] - x[1]), Wild},
     {"opaque({0} * {1})", kFloats, "tt", LANES(opaque(x[0] * x[1], x)), Wild},
-    {"fma({0}, {1}, {2})", kFloats, "ttt", LANES(fma(x[0], x[1], x[2])), Wild},
+    {"fma({0}, {1}, {2})", kFloats & ~types(DType::F64), "ttt", LANES(fma(x[0], x[1], x[2])), Wild},
+    {"fma({0}, {1}, {2})", types(DType::F64), "ttt", LANES(fma(x[0], x[1], x[2])), Subnormals},
     {"fmod({0}, {1})", kFloats, "tt", SCALAR(fmod(x[0], x[1])), Wild},
     {"({0} / {1})", kFloats, "tt", LANES(x[0] / x[1]), Wild},
     {"sqrt({0})", kFloats, "t", LANES(sqrt(x[0])), Wild},
@@ -181,6 +191,15 @@ std::uint64_t row_of(std::string_view text) {
 }
 
 Value<Any> tame(const Value<Any>& x) { return tamed(x); }
+
+std::uint64_t least_kept(DType dtype) {
+  // A device may flush a result that would have rounded up to the least normal float, so that binade goes too.
+  const bool may_flush = dtype == DType::BF16 || dtype == DType::F32 || dtype == DType::F64;
+  return may_flush ? std::uint64_t{2} << ir::format_of(dtype).mantissa_bits : 0;
+}
+
+Value<Any> flush(const Value<Any>& x) { return flushed(x); }
+Value<Vector<Any>> flush(const Value<Vector<Any>>& x) { return flushed(x); }
 
 U32 digest(const Value<Any>& x, Floats floats) {
   const DType dtype = x.dtype();

@@ -45,13 +45,11 @@ struct Operands {
   const Value<T>& operator[](std::size_t place) const { return values[place]; }
 };
 
-/// When an operation has one right result.
-enum class Needs : std::uint8_t { Nothing, Tame, Wild, Planes, TamePlanes };
+/// When an operation has one right result. `Wild` takes in normal floats too.
+enum class Needs : std::uint8_t { Nothing, Tame, Wild, Subnormals, Planes, TamePlanes };
 
-struct Tracers {
-  Value<Any> (*scalar)(const Operands<Any>&);
-  Value<Vector<Any>> (*vector)(const Operands<Vector<Any>>&);  // Null if it is only for scalars.
-};
+/// For scalars and for vectors. The second is null if the operation is only for scalars.
+using Tracers = std::pair<Value<Any> (*)(const Operands<Any>&), Value<Vector<Any>> (*)(const Operands<Vector<Any>>&)>;
 
 struct Operation {
   std::string_view text;  // With {0} and so on for operands, and {type} for the result's type.
@@ -73,6 +71,13 @@ std::uint64_t row_of(std::string_view text);
 
 /// A float of at most 2^10 as the nearest tame one toward zero.
 Value<Any> tame(const Value<Any>& x);
+
+/// The bits of the least magnitude that `Floats::Normal` keeps in a real type, or 0 if it keeps all.
+std::uint64_t least_kept(DType dtype);
+
+/// A value of any type as `Floats::Normal` has it.
+Value<Any> flush(const Value<Any>& x);
+Value<Vector<Any>> flush(const Value<Vector<Any>>& x);
 
 /// 32 bits that depend on all that is certain about a value.
 U32 digest(const Value<Any>& x, Floats floats);

@@ -14,6 +14,8 @@ constexpr std::array<std::string_view, kBindings> kBindingNames{"in_a",  "in_b",
 constexpr std::array<std::string_view, 11> kAtomicNames{
     "min", "max", "add", "sub", "and", "or", "xor", "load", "store", "exchange", "compare_exchange"};
 
+constexpr std::array<std::string_view, 3> kFloatNames{"tame", "normal", "wild"};
+
 std::string_view text_of(const Node& node) {
   switch (node.kind) {
     case Kind::Literal: return "{type}({literal})";
@@ -88,10 +90,9 @@ std::string print(std::uint64_t bits, DType dtype) {
 
 std::string print(const Program& program) {
   const auto extents = [](Dim3 dim) { return fmt::format("{} x {} x {}", dim.x, dim.y, dim.z); };
-  std::string text =
-      fmt::format("// {} cubes of {} units, vectors of {}, {} floats{}{}\n", extents(program.cubes),
-                  extents(program.units), program.width, program.floats == Floats::Tame ? "tame" : "wild",
-                  program.wide_index ? ", wide index" : "", program.unchecked ? ", unchecked" : "");
+  std::string text = fmt::format("// {} cubes of {} units, vectors of {}, {} floats{}{}\n", extents(program.cubes),
+                                 extents(program.units), program.width, kFloatNames[static_cast<int>(program.floats)],
+                                 program.wide_index ? ", wide index" : "", program.unchecked ? ", unchecked" : "");
   text += fmt::format("// natural = {}, whole = {}, divisor = {}\n", program.natural, program.whole, program.divisor);
   const std::string body = print(program.body, "");
   for (std::size_t binding = 0; binding < kBindings; ++binding) {

@@ -98,6 +98,8 @@ enum class Floats : std::uint8_t {
   /// Each is a multiple of 1/2 from -7 to 7, and zeros have no sign. No arithmetic rounds, so it may contract or be
   /// reordered, and a device need not have infinities, NaN or subnormals.
   Tame,
+  /// As Wild, but every value that is subnormal, or in the binade above, is made a zero. The device may flush them.
+  Normal,
   /// Any bits, and IEEE 754 results. Only the bits of a NaN are left open.
   Wild,
 };

@@ -65,7 +65,7 @@ TEST(RandomPrograms, UseEveryConstructOperationAndType) {
   std::set<Kind> kinds;
   std::set<std::uint64_t> rows;
   std::set<DType> dtypes;
-  for (std::uint64_t seed = 0; seed < 400; ++seed) collect(generate(seed, device).body, kinds, rows, dtypes);
+  for (std::uint64_t seed = 0; seed < 600; ++seed) collect(generate(seed, device).body, kinds, rows, dtypes);
   EXPECT_EQ(kinds.size(), static_cast<std::size_t>(Kind::SyncStorage) + 1);
   EXPECT_EQ(dtypes.size(), static_cast<std::size_t>(DType::C128) + 1);
   for (std::uint64_t row = 0; row < operations().size(); ++row)

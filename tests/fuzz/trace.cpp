@@ -93,20 +93,24 @@ class Tracer {
 
   template <class T>
   Value<T> value(const Node& node) {
-    constexpr bool kScalar = std::is_same_v<T, Scalar>;
     if (node.kind == Kind::Variable) return lookup(names<T>().variables, node.name);
     if (node.kind == Kind::Read) return lookup(names<T>().inputs, node.name)[scalar(node.parts[0])];
-    if (node.kind == Kind::Apply) {
-      Operands<T> operands{{}, node.type.dtype, program_.floats, scalars_};
-      for (const Node& part : node.parts) operands.values.push_back(value<T>(part));
-      const Tracers& tracers = operations()[node.number].tracers;
-      return std::get<kScalar ? 0 : 1>(std::tie(tracers.scalar, tracers.vector))(operands);
-    }
-    if constexpr (kScalar) {
+    if (node.kind == Kind::Apply) return operation<T>(node);
+    if constexpr (std::is_same_v<T, Scalar>) {
       return scalar_only(node);
     } else {
       return splat(scalar(node.kind == Kind::Splat ? node.parts[0] : node), program_.width);
     }
+  }
+
+  template <class T>
+  Value<T> operation(const Node& node) {
+    const Operation& row = operations()[node.number];
+    Operands<T> operands{{}, node.type.dtype, program_.floats, scalars_};
+    for (const Node& part : node.parts) operands.values.push_back(value<T>(part));
+    const Value<T> result = std::get<Value<T> (*)(const Operands<T>&)>(row.tracers)(operands);
+    const bool makes_new_floats = row.needs == Needs::Wild || row.others != 0;
+    return program_.floats == Floats::Normal && makes_new_floats ? flush(result) : result;
   }
 
   Value<Scalar> scalar_only(const Node& node) {
