@@ -14,7 +14,7 @@ constexpr std::size_t kMargin = 16;
 
 /// The most that a device promises of floats. The pages of the two graphics back ends say what is left to the driver.
 Floats floats_of(const DeviceProperties& device) {
-  if (device.backend == "webgpu") return getenv("WILD") ? Floats::Normal : Floats::Tame;
+  if (device.backend == "webgpu") return Floats::Tame;
   return device.backend == "vulkan" ? Floats::Normal : Floats::Wild;
 }
 
@@ -99,6 +99,8 @@ void Generator::choose_dialect() {
 
   program_.floats = random_.one_in(3) ? Floats::Tame : floats_of(device_);
   has_planes_ = !random_.one_in(3) && device_.min_plane_dim == device_.max_plane_dim;
+  // The exception that the WebGPU page lists for lavapipe.
+  plane_barriers_ = device_.backend == "webgpu" && device_.kind == DeviceKind::Software ? Uniformity::Cube : Uniformity::Plane;
   stays_in_bounds_ = random_.one_in(3);
   program_.unchecked = random_.one_in(2) && stays_in_bounds_;
   program_.wide_index = random_.one_in(6) && device_.has_int64;

@@ -56,7 +56,7 @@ void Generator::declare_shared(Statements& into) {
   Array array{.name = next_name_++, .type = any_type(), .size = units_, .shared = true};
   array.rule = random_.pick({Rule::Published, Rule::Published, Rule::InPlane, Rule::Blocked, Rule::Strided});
   if (array.rule == Rule::Published && control() > Cube) return;
-  if (array.rule == Rule::InPlane && (control() > Plane || !has_planes_)) return;
+  if (array.rule == Rule::InPlane && (control() > plane_barriers_ || !has_planes_)) return;
   if (is_owned(array)) {
     array.writable = true;
     array.slots = random_.between(1, 2);
@@ -86,7 +86,7 @@ void Generator::write_own(Statements& into, const Array& array, std::uint32_t sl
 
 void Generator::republish(Statements& into) {
   const auto array = any(arrays_, [&](const Array& it) {
-    return (it.rule == Rule::Published && control() <= Cube) || (it.rule == Rule::InPlane && control() <= Plane);
+    return (it.rule == Rule::Published && control() <= Cube) || (it.rule == Rule::InPlane && control() <= plane_barriers_);
   });
   if (!array) return;
   const Node value = name_of(let(into, expression(array->type, Varying), Varying));
