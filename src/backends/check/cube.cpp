@@ -93,6 +93,7 @@ void Cube::share_clocks(std::uint32_t first_unit, std::uint32_t count) {
 Doubt Cube::doubt(const Fault& fault) {
   // Past this many, an instruction's earlier fault stands for its later ones. The lines in the report are still right.
   constexpr std::size_t kMaxFaults = 1 << 20;
+  if (launch.trusting) return 0;
   if (faults.empty()) {
     for (Plane& plane : planes) plane.expect_doubts();
   }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <list>
+#include <optional>
 
 #include "backends/check/machine.hpp"
 
@@ -54,28 +55,70 @@ void run_cubes(Launch& launch) {
   }
 }
 
+/// Runs a dispatch from the start, as often as asked, and keeps the suspects of each attempt for the next.
+class Attempts {
+ public:
+  enum class Attitude : std::uint8_t { Doubting, Trusting };
+
+  struct Result {
+    std::optional<Report> report;
+    bool has_new_suspects = false;  // Then the report, if any, may only be the consequence of a race.
+    std::uint64_t unit_operations = 0;
+  };
+
+  Attempts(const Program& program, const Options& options, const runtime::Dispatch& dispatch)
+      : program_(program), options_(options), dispatch_(dispatch) {}
+
+  Result run(Attitude attitude) {
+    // Each attempt may gather several times the suspects of the last, so a real race is found early and the attempts
+    // together cost a few times one run.
+    constexpr std::size_t kFirstSuspects = 4096;
+    constexpr std::size_t kGrowth = 8;
+    journal_.restore();
+    const std::size_t known = suspects_.size();
+    const Reporter reporter{program_.kernel, dispatch_.cubes, static_cast<std::uint32_t>(options_.plane)};
+    const std::size_t most = kFirstSuspects + kGrowth * known;
+    Launch launch{program_, options_, dispatch_, reporter, journal_, suspects_, most, attitude == Attitude::Trusting};
+    bind_buffers(launch);
+    Result result;
+    try {
+      run_cubes(launch);
+    } catch (const Report& report) {
+      result.report = report;
+    }
+    result.has_new_suspects = suspects_.size() > known;
+    result.unit_operations = launch.unit_operations;
+    return result;
+  }
+
+  Result run_until_settled() {
+    Result result = run(Attitude::Doubting);
+    while (result.has_new_suspects) result = run(Attitude::Doubting);
+    return result;
+  }
+
+ private:
+  const Program& program_;
+  const Options& options_;
+  const runtime::Dispatch& dispatch_;
+  Journal journal_;
+  Suspects suspects_;
+};
+
 }  // namespace
 
 std::uint64_t run(const Program& program, const Options& options, const runtime::Dispatch& dispatch) {
-  // Each attempt may gather several times the suspects of the last, so a real race is found early and the attempts
-  // together cost a few times one run.
-  constexpr std::size_t kFirstSuspects = 4096;
-  constexpr std::size_t kGrowth = 8;
-  const Reporter reporter{program.kernel, dispatch.cubes, static_cast<std::uint32_t>(options.plane)};
-  Journal journal;
-  Suspects suspects;
-  while (true) {
-    const std::size_t known = suspects.size();
-    try {
-      Launch launch{program, options, dispatch, reporter, journal, suspects, kFirstSuspects + kGrowth * known};
-      bind_buffers(launch);
-      run_cubes(launch);
-      if (suspects.size() == known) return launch.unit_operations;
-    } catch (const Error&) {
-      if (suspects.size() == known) throw;  // Otherwise it may only be the consequence of a race.
-    }
-    journal.restore();
+  Attempts attempts(program, options, dispatch);
+  Attempts::Result result = attempts.run_until_settled();
+  if (!result.report) return result.unit_operations;
+
+  // Memory is often unwritten only because its writer has not had its turn. That is a race, and has a second line.
+  if (result.report->cause == Cause::Unwritten && program.reads_what_it_writes) {
+    Attempts::Result further = attempts.run(Attempts::Attitude::Trusting);
+    if (further.has_new_suspects) further = attempts.run_until_settled();
+    if (further.report && further.report->cause == Cause::Race) result = further;
   }
+  throw Error(*result.report);
 }
 
 }  // namespace cubelet::check

@@ -51,6 +51,7 @@ struct Launch {
   Journal& journal;
   Suspects& suspects;
   std::size_t max_suspects;  // With more, the attempt is given up so that they can be tried.
+  bool trusting;             // Whether it doubts no value, so as to see what happens further on.
 
   std::vector<Region> buffers;  // By memory.
   Promises promises;

@@ -171,7 +171,8 @@ class Translator {
 
     MemoryUse& use = program_.uses[instruction.access.memory];
     use.cell_shift = std::min<unsigned>(use.cell_shift, std::countr_zero(size_of(step.type)));
-    (step.op == Op::Load || step.op == Op::AtomicLoad ? use.read : use.written) = true;
+    use.read |= step.op != Op::Store && step.op != Op::AtomicStore;
+    use.written |= step.op != Op::Load && step.op != Op::AtomicLoad;
     const bool is_local = kernel_.memory_of(instruction).space == ir::Space::Local;
     program_.reads_what_it_writes |= use.read && use.written && !is_local;
     program_.acquires |= instruction.access.order != MemoryOrder::Relaxed;

@@ -149,7 +149,8 @@ class Wording {
 void Reporter::raise(const Fault& fault, ir::Id use) const {
   std::string what = Wording(*this, fault).what();
   if (use != ir::kNoId) what += fmt::format(" The value is used at {}.", describe(kernel[use].where));
-  fail_at(kernel[fault.at.instruction].where, ErrorKind::KernelFault, "kernel '{}' {}", kernel.name, what);
+  const std::string line = describe(kernel[fault.at.instruction].where);
+  throw Report(fmt::format("{}: kernel '{}' {}", line, kernel.name, what), fault.cause);
 }
 
 void warn_of_empty_branches(const ir::Kernel& kernel) {

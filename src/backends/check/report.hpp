@@ -32,12 +32,19 @@ struct Fault {
   DType type = DType::U64;
 };
 
+/// A fault in words.
+struct Report : Error {
+  Report(const std::string& message, Cause why) : Error(ErrorKind::KernelFault, message), cause(why) {}
+
+  Cause cause;
+};
+
 struct Reporter {
   const ir::Kernel& kernel;
   std::array<std::uint64_t, 3> cubes;
   std::uint32_t plane_dim;
 
-  /// Throws the Error. `use` is the instruction at which a doubtful value came to matter.
+  /// Throws the Report. `use` is the instruction at which a doubtful value came to matter.
   [[noreturn]] void raise(const Fault& fault, ir::Id use = ir::kNoId) const;
 };
 

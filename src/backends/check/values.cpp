@@ -64,7 +64,7 @@ void Plane::doubt_forgiven_operands(const Step& step) {
     if (doubt_of(step.result, lane) != 0 || (divides ? right != 0 : right < ir::bits_of(step.type))) continue;
     const Cause cause = divides ? Cause::DivisionByZero : Cause::OversizedShift;
     const Doubt doubt = cube_.doubt({.cause = cause, .at = event(step, lane), .number = right, .type = step.type});
-    doubts(step.result)[lane] = doubt;
+    set(step.result, lane, words(step.result)[lane], doubt);
   }
 }
 

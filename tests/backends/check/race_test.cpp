@@ -28,6 +28,22 @@ TEST(CheckRaces, PlaneBarrierDoesNotOrderPlanes) {
   });
 }
 
+TEST(CheckRaces, ReadOfWhatALaterPlaneWritesFirstIsARaceAndNotUnwrittenMemory) {
+  const Trial trial{.grid = {.cubes = 64, .units = 256}};
+  expect_bug(trial, {"race on index 255", "unit 255 of cube 0 writes"}, [](const Buffers& b, bool bug) {
+    const Shared<uint32_t> tile(256);
+    tile[blamed(unit_pos())] = unit_pos();
+    if (!bug) sync_cube();
+    b.y[absolute_pos()] = tile[blamed(255 - unit_pos())];
+  });
+  expect_bug(trial, {"race on index 255"}, [](const Buffers& /*b*/, bool bug) {
+    const Shared<uint32_t> bins(256);
+    bins[blamed(unit_pos())] = 0;
+    if (!bug) sync_cube();
+    atomic_add(bins, blamed(255), 1);
+  });
+}
+
 TEST(CheckRaces, CodeThatAssumesAPlaneOfThirtyTwo) {
   expect_bug({.device = "check:plane=16"}, {"race"}, [](const Buffers& b, bool bug) {
     const Shared<uint32_t> tile(64);
