@@ -89,6 +89,9 @@ spirv::Features shader_features(const Queried& queried, FeatureSet has) {
   shaders.fused_fma = fuses_fma(queried);
   // Lavapipe 22 does, and the releases that fuse do not.
   shaders.folds_float_zeros = queried.v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE && !shaders.fused_fma;
+  // Lavapipe 22 needs no fence, since its atomics are sequentially consistent. Lavapipe runs a plane as one vector.
+  shaders.fences_wait_for_cube = shaders.folds_float_zeros;
+  shaders.plane_barriers_wait_for_cube = queried.v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
   shaders.f32_atomic_add = has[kBufferF32Add] && has[kSharedF32Add];
   shaders.f64_atomic_add = has[kBufferF64Add] && has[kSharedF64Add];
   shaders.push_constant_bytes = has[kPushConstants] ? queried.base.properties.limits.maxPushConstantsSize : 0;

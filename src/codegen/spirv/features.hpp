@@ -21,6 +21,10 @@ struct Features {
   bool fused_fma = false;          // Fma rounds once, which Vulkan does not ask of it.
   bool folds_float_zeros = false;  // The driver takes x + 0 for x and x * 0 for 0, whatever the float controls say.
 
+  // The driver takes these for the cube's barrier, which goes wrong when planes reach different numbers of them.
+  bool fences_wait_for_cube = false;
+  bool plane_barriers_wait_for_cube = false;
+
   /// The driver may run a load from a uniform address in a branch that no unit takes, and so fault.
   bool speculates_uniform_loads = false;
 

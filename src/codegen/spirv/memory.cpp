@@ -161,6 +161,7 @@ Words MemoryEmitter::atomic(const Instruction& access) {
   const Word scope = out_.u32(access.access.scope == MemoryScope::Cube ? spv::ScopeWorkgroup : spv::ScopeDevice);
   const auto fence_if = [&](MemoryOrder order) {
     if (access.access.order != order && access.access.order != MemoryOrder::AcquireRelease) return;
+    if (out_.features().fences_wait_for_cube) return;
     out_.statement(spv::OpMemoryBarrier,
                    {scope, out_.u32(kOnShared | kOnBuffers | spv::MemorySemanticsAcquireReleaseMask)});
   };
@@ -189,6 +190,10 @@ void MemoryEmitter::barrier(ir::Id id) {
   const Word scope = out_.u32(op == Op::SyncPlane ? spv::ScopeSubgroup : spv::ScopeWorkgroup);
   const Word ordered = coherence_.barriers[id] || op == Op::SyncStorage ? kOnShared | kOnBuffers : kOnShared;
   if (op == Op::SyncPlane) out_.require(spv::CapabilityGroupNonUniform);
+  if (op == Op::SyncPlane && out_.features().plane_barriers_wait_for_cube) {
+    out_.statement(spv::OpMemoryBarrier, {scope, out_.u32(ordered | spv::MemorySemanticsAcquireReleaseMask)});
+    return;
+  }
   out_.statement(spv::OpControlBarrier, {scope, op == Op::SyncStorage ? out_.u32(spv::ScopeDevice) : scope,
                                          out_.u32(ordered | spv::MemorySemanticsAcquireReleaseMask)});
 }
