@@ -100,7 +100,8 @@ void Generator::choose_dialect() {
   program_.floats = random_.one_in(3) ? Floats::Tame : floats_of(device_);
   has_planes_ = !random_.one_in(3) && device_.min_plane_dim == device_.max_plane_dim;
   // The exception that the WebGPU page lists for lavapipe.
-  plane_barriers_ = device_.backend == "webgpu" && device_.kind == DeviceKind::Software ? Uniformity::Cube : Uniformity::Plane;
+  plane_barriers_ =
+      device_.backend == "webgpu" && device_.kind == DeviceKind::Software ? Uniformity::Cube : Uniformity::Plane;
   stays_in_bounds_ = random_.one_in(3);
   program_.unchecked = random_.one_in(2) && stays_in_bounds_;
   program_.wide_index = random_.one_in(6) && device_.has_int64;

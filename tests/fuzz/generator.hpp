@@ -122,8 +122,8 @@ class Generator {
   Types types_ = 0;  // A program has only a few, so that its values meet each other.
   bool has_planes_ = false;
   Uniformity plane_barriers_ = Uniformity::Plane;  // How uniform their control must be.
-  bool stays_in_bounds_ = false;  // Back ends have faster paths for such launches.
-  std::uint32_t units_ = 1;       // In a cube.
+  bool stays_in_bounds_ = false;                   // Back ends have faster paths for such launches.
+  std::uint32_t units_ = 1;                        // In a cube.
   std::uint32_t all_units_ = 1;
   DType index_type_ = DType::U32;
 

@@ -86,7 +86,8 @@ void Generator::write_own(Statements& into, const Array& array, std::uint32_t sl
 
 void Generator::republish(Statements& into) {
   const auto array = any(arrays_, [&](const Array& it) {
-    return (it.rule == Rule::Published && control() <= Cube) || (it.rule == Rule::InPlane && control() <= plane_barriers_);
+    return (it.rule == Rule::Published && control() <= Cube) ||
+           (it.rule == Rule::InPlane && control() <= plane_barriers_);
   });
   if (!array) return;
   const Node value = name_of(let(into, expression(array->type, Varying), Varying));

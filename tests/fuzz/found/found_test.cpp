@@ -31,7 +31,8 @@ TEST(Found, OrderedAtomicInALoopOfUnevenLength) {
                         sums[unit_pos()] = sum;
                       }};
   const auto sums = device().zeros<uint32_t>(kUnits);
-  device().launch(kernel, {.cubes = 1, .units = kUnits}, device().upload(ramp()), device().zeros<uint32_t>(kUnits), sums);
+  device().launch(kernel, {.cubes = 1, .units = kUnits}, device().upload(ramp()), device().zeros<uint32_t>(kUnits),
+                  sums);
   std::vector<uint32_t> expected = ramp();
   for (uint32_t& number : expected) number = 1 + number % 23 * (number % 23 - 1) / 2;
   EXPECT_EQ(sums.download(), expected);
