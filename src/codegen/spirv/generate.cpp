@@ -54,15 +54,30 @@ Word emit_unit_pos(Emitter& out, const Shader& shader) {
 }
 
 // No dispatch has 2^31 cubes along an axis, so the top bit of a cube's position is a zero that the driver cannot see.
-Word emit_constant(Emitter& out, const Instruction& constant) {
-  const DType dtype = constant.type;
-  const bool is_zero = is_float(dtype) && size_of(dtype) > 1 && (constant.immediate & ~ir::sign_bit(dtype)) == 0;
-  if (!is_zero || !out.features().folds_float_zeros) return out.number(dtype, constant.immediate);
+Word hidden_float(Emitter& out, Word value, DType dtype) {
   const DType bits = ir::as_unsigned(dtype);
   const Word position = out.built_in(spv::BuiltInWorkgroupId, 0);
   const Word zero =
       out.resize(out.apply(spv::OpShiftRightLogical, DType::U32, {position, out.u32(31)}), DType::U32, bits);
-  return out.bitcast(out.apply(spv::OpBitwiseOr, bits, {zero, out.number(bits, constant.immediate)}), bits, dtype);
+  return out.bitcast(out.apply(spv::OpBitwiseOr, bits, {zero, out.bitcast(value, dtype, bits)}), bits, dtype);
+}
+
+bool folds_zeros_of(const Emitter& out, DType dtype) {
+  return out.features().folds_float_zeros && is_float(dtype) && size_of(dtype) > 1;
+}
+
+Word emit_constant(Emitter& out, const Instruction& constant) {
+  const DType dtype = constant.type;
+  const Word value = out.number(dtype, constant.immediate);
+  const bool is_zero = (constant.immediate & ~ir::sign_bit(dtype)) == 0;
+  return is_zero && folds_zeros_of(out, dtype) ? hidden_float(out, value, dtype) : value;
+}
+
+// The driver also finds the zeros that conversions make of constants.
+Word emit_hidden_conversion(Emitter& out, const Instruction& conversion) {
+  const Word value = emit_conversion(out, conversion);
+  const bool makes_float = conversion.op == Op::Cast || conversion.op == Op::Bitcast;
+  return makes_float && folds_zeros_of(out, conversion.type) ? hidden_float(out, value, conversion.type) : value;
 }
 
 Word emit_source(Emitter& out, const Instruction& instruction, const Shader& shader) {
@@ -114,7 +129,7 @@ Shader generate(const ir::Kernel& prepared, const Features& features) {
       case Family::Arithmetic:
       case Family::Comparison:
       case Family::Math: out.define(id, emit_arithmetic(out, instruction, contracted)); break;
-      case Family::Conversion: out.define(id, emit_conversion(out, instruction)); break;
+      case Family::Conversion: out.define(id, emit_hidden_conversion(out, instruction)); break;
       case Family::Memory:
       case Family::Atomic:
       case Family::Barrier: memory.emit(id); break;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "runtime/device_access.hpp"
 #include "support/devices.hpp"
 
 namespace cubelet {
@@ -58,9 +59,19 @@ TEST(Found, PlaneBarrierInALoopWhoseLengthDiffersBetweenPlanes) {
 }
 
 TEST(Found, AddingZeroTakesTheSignOffAZero) {
+  if (device().properties().backend == "webgpu") GTEST_SKIP() << "WGSL does not promise signed zeros";
   const Kernel kernel{"plus_zero", [](Out<float> y) { y[0] = fmin(y[0], y[1]) + 0; }};
   const auto y = device().upload(std::vector{-0.0F, 1.0F});
   device().launch(kernel, {}, y);
+  EXPECT_FALSE(std::signbit(y.download()[0]));
+}
+
+TEST(Found, AddingAZeroThatAConversionMakesDoesTheSame) {
+  if (device().properties().backend == "webgpu") GTEST_SKIP() << "WGSL does not promise signed zeros";
+  const Kernel kernel{"plus_zero", [](Out<float> y) { y[0] += bit_cast<float>(U32(0)); }};
+  const Device plain = runtime::make_device(runtime::open_backend(device().properties().backend), {.optimize = false});
+  const auto y = plain.upload(std::vector{-0.0F});
+  plain.launch(kernel, {}, y);
   EXPECT_FALSE(std::signbit(y.download()[0]));
 }
 
