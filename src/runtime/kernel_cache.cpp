@@ -12,9 +12,10 @@ namespace {
 
 using Piece = detail::Call::Key;
 
-bool same_piece(const Piece& a, const Piece& b) {
-  return a.word == b.word && a.parameter == b.parameter && (a.type == nullptr) == (b.type == nullptr) &&
-         (a.type == nullptr || a.type->equal(a.value, b.value));
+bool same_piece(const Piece& given, const Piece& kept) {
+  return given.word == kept.word && given.parameter == kept.parameter &&
+         (given.type == nullptr) == (kept.type == nullptr) &&
+         (given.type == nullptr || given.type->equal(given.value, kept.value));
 }
 
 }  // namespace

@@ -78,6 +78,29 @@ TEST(KernelCache, EachComptimeValueIsTracedOnce) {
   EXPECT_EQ(traces, 4);
 }
 
+TEST(KernelCache, TextThatIsPointedToIsComparedByItsCharacters) {
+  const Kernel first{"first", [](Out<int> y, const char* pointer, std::string_view view) {
+                       y[0] = pointer == nullptr ? 0 : pointer[0] + view[0];
+                     }};
+  const Buffer<int> y = device().empty<int>(1);
+  const auto run = [&](auto& pointer, std::string_view view) {
+    device().launch(first, Grid{.cubes = 1, .units = 1}, y, pointer, view);
+    return y.download()[0];
+  };
+  char changing[] = "a";  // NOLINT(modernize-avoid-c-arrays): its decay is under test.
+  std::string text = "a";
+  const char* const null = nullptr;
+  EXPECT_EQ(compilations_of([&] {
+              EXPECT_EQ(run(changing, text), 'a' + 'a');
+              changing[0] = 'b';
+              EXPECT_EQ(run(changing, text), 'b' + 'a');
+              text[0] = 'c';
+              EXPECT_EQ(run("a", "a"), 'a' + 'a');
+              EXPECT_EQ(run(null, text), 0);
+            }),
+            3U);
+}
+
 TEST(KernelCache, ComptimeFloatsAreComparedByTheirBits) {
   const Kernel keep{"keep", [](Out<float> y, float value) { y[0] = value; }};
   const Buffer<float> y = device().empty<float>(1);

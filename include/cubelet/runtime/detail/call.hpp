@@ -33,7 +33,7 @@ class FixedList {
 
 /// What the kernel cache does with a comptime argument of some type.
 struct ComptimeType {
-  bool (*equal)(const void* a, const void* b);
+  bool (*equal)(const void* given, const void* kept);
   std::shared_ptr<const void> (*keep)(const void* value);
 };
 

@@ -6,6 +6,8 @@
 #include <bit>
 #include <concepts>
 #include <optional>
+#include <string>
+#include <string_view>
 
 namespace cubelet::detail {
 
@@ -49,10 +51,28 @@ inline constexpr ComptimeType kComptimeType{
       return std::make_shared<const P>(*static_cast<const P*>(value));
     }};
 
+/// Text that a parameter only points to is keyed by a copy of its characters: the caller's may change or go.
+inline constexpr ComptimeType kTextType{
+    [](const void* given, const void* kept) -> bool {
+      return *static_cast<const std::string_view*>(given) == *static_cast<const std::string*>(kept);
+    },
+    [](const void* given) -> std::shared_ptr<const void> {
+      return std::make_shared<const std::string>(*static_cast<const std::string_view*>(given));
+    }};
+
 template <class P>
 class ComptimeArgument {
+  static constexpr bool kIsText = std::is_same_v<P, std::string_view> || std::is_same_v<P, const char*>;
+
  public:
-  ComptimeArgument(const P& value) : given_(&value) {}
+  ComptimeArgument(const P& value) {
+    // A pointer may be a temporary that an array has just decayed to.
+    if constexpr (std::is_pointer_v<P>) {
+      made_ = value;
+    } else {
+      given_ = &value;
+    }
+  }
   /// From what converts to a `P`, or from the braced list that makes one.
   template <class First, class... Rest>
     requires(sizeof...(Rest) > 0 || !std::is_base_of_v<ComptimeArgument, First>)
@@ -67,13 +87,19 @@ class ComptimeArgument {
   }
   ComptimeArgument() : made_(std::in_place) {}
 
-  void bind(Call& call) const {
+  void bind(Call& call) {
     static_assert(Comptime<P>, "a comptime parameter must be empty, or have operator== and either std::hash or hash()");
     if constexpr (HostNumber<P>) {
       // By its bits: NaN is then equal to itself, and -0 differs from 0.
       const Number number = Number::of(trace());
       call.add_key(number.integer | std::bit_cast<std::uint64_t>(number.real));
       if constexpr (is_complex(kDTypeOf<P>)) call.add_key(std::bit_cast<std::uint64_t>(number.imaginary));
+    } else if constexpr (kIsText) {
+      if constexpr (std::is_pointer_v<P>) {
+        if (trace() == nullptr) return call.add_key(0);
+      }
+      text_ = trace();
+      call.add_key(hash_comptime(text_), &text_, &kTextType);
     } else if constexpr (Comptime<P> && !std::is_empty_v<P>) {
       call.add_key(hash_comptime(trace()), &trace(), &kComptimeType<P>);
     }
@@ -83,6 +109,7 @@ class ComptimeArgument {
  private:
   const P* given_ = nullptr;
   std::optional<P> made_;
+  std::string_view text_;
 };
 
 /// The compiler's name for this function, from which a warning cuts the name of `P`.
