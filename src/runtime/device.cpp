@@ -1,5 +1,6 @@
 // Device's functions, but for opening and launching.
 #include <algorithm>
+#include <cstdio>
 
 #include "ir/fail.hpp"
 #include "runtime/device_access.hpp"
@@ -69,10 +70,24 @@ void Device::copy(const Buffer<Any>& source, const Buffer<Any>& target) const {
 }
 
 namespace runtime {
+namespace {
+
+/// No sync is left to write the last prints or to throw a failed assertion, and neither may go unseen.
+void report_log(detail::DeviceState& device) {
+  try {
+    device.log.drain(device.backend());
+  } catch (const Error& error) {
+    std::fprintf(stderr, "cubelet: a device was closed before a sync could throw this: %s\n", error.what());
+  }
+}
+
+}  // namespace
 
 Device make_device(std::unique_ptr<Backend> backend, passes::Options options) {
   const auto destroy = [](detail::DeviceState* state) {
-    if (!state->is_orphaned()) std::default_delete<detail::DeviceState>()(state);
+    if (state->is_orphaned()) return;
+    report_log(*state);
+    std::default_delete<detail::DeviceState>()(state);
   };
   auto state = std::make_unique<detail::DeviceState>(std::move(backend), std::move(options));
   return Internals::make<Device>(std::shared_ptr<detail::DeviceState>(state.release(), destroy));

@@ -41,6 +41,20 @@ TEST(Lifetimes, StaticHandlesGoQuietlyAtExit) {
   EXPECT_EXIT(leave_with_work_queued(), testing::ExitedWithCode(0), "");
 }
 
+TEST(Lifetimes, ADeviceThatClosesReportsWhatNoSyncDid) {
+  const Kernel last_words{"last_words", [] {
+                            print("unit {}\n", unit_pos());
+                            assert_(unit_pos() != 0, "never synced");
+                          }};
+  std::optional<Device> on = open_another_device();
+  on->launch(last_words, Grid{.cubes = 1, .units = 1});
+  testing::internal::CaptureStdout();
+  testing::internal::CaptureStderr();
+  on.reset();
+  EXPECT_EQ(testing::internal::GetCapturedStdout(), "unit 0\n");
+  EXPECT_NE(testing::internal::GetCapturedStderr().find("never synced"), std::string::npos);
+}
+
 TEST(Threads, ShareADeviceAndCompileAKernelOnce) {
   constexpr int kThreads = 8;
   constexpr int kLaunches = 25;
