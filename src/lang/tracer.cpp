@@ -16,6 +16,14 @@ std::uint32_t next_trace_id() {
   return id != 0 ? id : ++last;  // 0 marks an empty handle.
 }
 
+/// Whether a line is Cubelet's or the standard library's, as within `std::swap`. It would tell the user nothing.
+bool is_in_library(Location where) {
+  constexpr std::string_view kOwnFile = Location::here().file;
+  const std::string_view file = where.file;
+  return file.starts_with(kOwnFile.substr(0, kOwnFile.rfind("tracer.cpp"))) ||
+         file.find("include/cubelet/") != std::string_view::npos || file.find("include/c++/") != std::string_view::npos;
+}
+
 }  // namespace
 
 Tracer::Tracer(const Signature& signature) : signature(signature), id(next_trace_id()), outer_(current_tracer) {
@@ -46,12 +54,15 @@ Tracer& Tracer::at(Location where) {
   if (current_tracer == nullptr) {
     constexpr std::string_view kProblem =
         "the kernel language is used outside a kernel. A Value exists only while a kernel's body runs, on that thread.";
-    if (where.line == 0) fail(ErrorKind::InvalidKernel, "{}", kProblem);
+    if (where.line == 0 || is_in_library(where)) fail(ErrorKind::InvalidKernel, "{}", kProblem);
     fail_at(where, ErrorKind::InvalidKernel, "{}", kProblem);
   }
   Tracer& tracer = *current_tracer;
-  if (tracer.pinned_.line != 0) where = tracer.pinned_;
-  if (where.line != 0) tracer.builder.set_location(where);
+  if (tracer.pinned_.line != 0) {
+    tracer.builder.set_location(tracer.pinned_);
+  } else if (where.line != 0 && (where.file == tracer.builder.location().file || !is_in_library(where))) {
+    tracer.builder.set_location(where);
+  }
   if (tracer.kernel.size() > ir::kMaxInstructions) {
     fail_at(tracer.builder.location(), ErrorKind::LimitExceeded,
             "kernel '{}' has more than {} operations. A plain loop unrolls: use range() or while_() for a long one.",

@@ -124,14 +124,9 @@ class Value {
   Value(const U& other, Location where = Location::here())
       : cell_(detail::copy(detail::kFormOf<T>, detail::Expected<T>(other, where))) {}
 
+  /// Other types come through the constructor above, which learns the line.
   Value& operator=(const Value& other) & {  // NOLINT(bugprone-unhandled-self-assignment): that only reads and writes.
     detail::assign(cell_, detail::kFormOf<T>, {other.cell_, {}, {}});
-    return *this;
-  }
-  template <detail::Numeric U>
-    requires(!std::is_same_v<detail::ElementOf<U>, T>)
-  Value& operator=(const U& other) & {
-    detail::assign(cell_, detail::kFormOf<T>, detail::Expected<T>(other, Location{}));
     return *this;
   }
 

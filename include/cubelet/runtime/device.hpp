@@ -110,6 +110,12 @@ class Device {
               const Given&... /*arguments*/) const {
     static_assert(detail::kNever<Given...>, "wrong launch arguments: give one for each of the kernel's parameters");
   }
+  template <class... Parameters, class... Given>
+    requires(sizeof...(Parameters) != sizeof...(Given))
+  void launch(LaunchOptions /*options*/, const Kernel<void(Parameters...)>& kernel, const Grid& grid,
+              const Given&... arguments) const {
+    launch(kernel, grid, arguments...);
+  }
 
   /// Waits for all queued work. If some of it failed, throws the first cause.
   void sync() const;

@@ -57,7 +57,9 @@ class ReadOnlyElement : public Value<T> {
 
   template <class U>
   const Value<T>& operator=(const U& /*other*/) && {
-    static_assert(kNever<U>, "this element is read-only: take the buffer as an Out<T> to write to it");
+    static_assert(
+        kNever<U>,
+        "this element is read-only: take the buffer as an Out<T> to write to it, and set a lane in a named vector");
     return *this;
   }
 
