@@ -38,9 +38,9 @@ bool is_native_float(const Instruction& instruction) {
     case Op::Round: return true;
     case Op::Min:
     case Op::Max: return fast;
+    case Op::Rsqrt: return instruction.type == DType::F32;  // Vulkan's bound, 2 ULP, is within the language's.
     case Op::Div:
     case Op::Sqrt:
-    case Op::Rsqrt:
     case Op::Exp:
     case Op::Exp2:
     case Op::Log:
