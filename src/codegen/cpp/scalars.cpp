@@ -104,7 +104,7 @@ Result approximation(Op op) {
 
 Result extremum(Op op, DType type, Precision precision, Capability capability) {
   const std::string_view name = ir::info(op).name;
-  const Expression skipping = call(fmt::format("f{}{}", name, type == DType::F32 ? "f" : ""), op);
+  Expression skipping = call(fmt::format("f{}{}", name, type == DType::F32 ? "f" : ""), op);
   if (precision == Precision::Fast) return skipping;
   if (type == DType::F32 && capability >= 80) return ptx(fmt::format("{}.NaN.f32", name), type, type, 2);
   return Expression{"{0} != {0} || {1} != {1} ? {0} + {1} : " + skipping.pattern};
