@@ -15,6 +15,8 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 SETUP ?= scripts/setup.sh
 FUZZ_FLAGS ?= --count 2000
+# Ubuntu has Chromium only as a snap, so there the tests that need it run if it is installed.
+BROWSER_GROUP = $(shell grep -qsx ID=debian /etc/os-release && echo browser)
 DEMOS = gelu reduction nbody mandelbrot
 
 # $(call build,PRESET,TARGETS)
@@ -35,7 +37,7 @@ demo:
 	@for demo in $(DEMOS); do build/release/bin/$$demo || exit; done
 
 test:
-	@$(SETUP) build test
+	@$(SETUP) build test $(BROWSER_GROUP)
 	$(call build,release,all)
 	ctest --preset release --parallel $(JOBS) $(CTEST_FLAGS)
 
