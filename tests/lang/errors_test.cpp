@@ -98,6 +98,18 @@ TEST(HostNumbers, MustFitTheOtherOperand) {
   EXPECT_TRUE(refuses("256 does not fit u8", [](B b) { switch_(b.bytes[0]).case_(256, [] {}); }));
 }
 
+TEST(Lines, AreTheUsersAndNeverALibrarys) {
+  const auto assigns = [](B b) {
+    I32 number = b.ints[0];
+    number = 0.5;
+  };
+  EXPECT_TRUE(throws(ErrorKind::InvalidKernel, {line(-2) + ": the host number"}, [&] { launch(assigns); }));
+
+  std::vector<I32> kept;
+  const auto swaps = [&](B b) { if_(true, [&] { kept.assign(2, b.ints[0] += 1); }), std::swap(kept[0], kept[1]); };
+  EXPECT_TRUE(throws(ErrorKind::InvalidKernel, {line(-1) + ": a value made at " + line(-1)}, [&] { launch(swaps); }));
+}
+
 TEST(AnyValues, AreCheckedAtComptime) {
   EXPECT_TRUE(refuses("mixed types: u8 where f32", [](B b) { std::ignore = b.floats[0] + b.bytes[0]; }));
   EXPECT_TRUE(refuses("mixed types: i32 where f32", [](B b) { b.floats[0] = b.ints[0]; }));

@@ -88,20 +88,5 @@ TEST_F(BadLaunch, AnExceptionFromTheBodyComesOutAsItIs) {
   EXPECT_THROW(device().launch(throwing, Grid::cover(1), y), std::domain_error);
 }
 
-TEST(Lines, AreTheUsersAndNeverALibrarys) {
-  const auto launch = [](const auto& body) {
-    device().launch(Kernel{"mistaken", body}, Grid::cover(1), device().zeros<int>(1));
-  };
-  const auto assigns = [](Out<int> y) {
-    I32 number = y[0];
-    number = 0.5;
-  };
-  EXPECT_TRUE(throws(ErrorKind::InvalidKernel, {line(-2) + ": the host number"}, [&] { launch(assigns); }));
-
-  std::vector<I32> kept;
-  const auto swaps = [&](Out<int> y) { if_(true, [&] { kept.assign(2, y[0] += 1); }), std::swap(kept[0], kept[1]); };
-  EXPECT_TRUE(throws(ErrorKind::InvalidKernel, {line(-1) + ": a value made at " + line(-1)}, [&] { launch(swaps); }));
-}
-
 }  // namespace
 }  // namespace cubelet::test
