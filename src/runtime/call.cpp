@@ -1,6 +1,7 @@
 // Checks each launch argument by itself, and turns it into scalars and pieces of the key.
 #include <cubelet/lang/detail/parameters.hpp>
 #include <cubelet/runtime/detail/call.hpp>
+#include <cubelet/runtime/detail/comptime.hpp>
 
 #include <bit>
 
@@ -12,6 +13,12 @@ namespace cubelet::detail {
 
 void fail_too_many(const char* things, std::size_t limit) {
   fail(ErrorKind::LimitExceeded, "a launch may have at most {} {}", limit, things);
+}
+
+void require_fit(const Number& number, DType dtype) {
+  if (lang::fit(number, dtype)) return;
+  fail(ErrorKind::InvalidArgument, "a launch gives {} to a comptime parameter, and that does not fit {}",
+       lang::to_string(number), name_of(dtype));
 }
 
 Call::Call() {

@@ -70,6 +70,14 @@ TEST_F(BadLaunch, AScalarThatDoesNotFit) {
                      [&] { device().launch(kAdd, Grid::cover(8), x, y, 1U << 31U); }));
 }
 
+TEST_F(BadLaunch, AComptimeNumberThatDoesNotFit) {
+  const Kernel keep{"keep", [](Out<int> out, std::uint8_t value) { out[0] = value; }};
+  EXPECT_TRUE(
+      throws(ErrorKind::InvalidArgument, {"0.5", "u8"}, [&] { device().launch(keep, Grid::cover(1), y, 0.5); }));
+  EXPECT_TRUE(
+      throws(ErrorKind::InvalidArgument, {"300", "u8"}, [&] { device().launch(keep, Grid::cover(1), y, 300); }));
+}
+
 TEST_F(BadLaunch, AWidthThatIsNoPowerOfTwo) {
   const Kernel wide{"wide", [](Out<Vector<int>> out) { out[0] = 1; }};
   for (const int width : {0, 3, -4, 512}) {

@@ -60,6 +60,9 @@ inline constexpr ComptimeType kTextType{
       return std::make_shared<const std::string>(*static_cast<const std::string_view*>(given));
     }};
 
+/// Throws unless a comptime parameter of `dtype` can hold `number`.
+void require_fit(const Number& number, DType dtype);
+
 template <class P>
 class ComptimeArgument {
   static constexpr bool kIsText = std::is_same_v<P, std::string_view> || std::is_same_v<P, const char*>;
@@ -78,6 +81,7 @@ class ComptimeArgument {
     requires(sizeof...(Rest) > 0 || !std::is_base_of_v<ComptimeArgument, First>)
   ComptimeArgument(const First& first, const Rest&... rest) {
     if constexpr (sizeof...(Rest) == 0 && std::is_convertible_v<const First&, P>) {
+      if constexpr (HostNumber<First> && kDTypeOf<P> != DType::None) require_fit(Number::of(first), kDTypeOf<P>);
       made_.emplace(first);
     } else if constexpr (requires { P{first, rest...}; }) {
       made_.emplace(P{first, rest...});
