@@ -63,7 +63,9 @@ class Generator {
     text_.open("struct Launch");
     std::vector<ir::Parameter> parameters = ir::used_parameters(kernel_);
     // With the widest first there is no padding between them.
-    std::stable_partition(parameters.begin(), parameters.end(), [](ir::Parameter p) { return size_of(p.type) == 8; });
+    std::sort(parameters.begin(), parameters.end(), [](ir::Parameter a, ir::Parameter b) {
+      return std::pair(size_of(b.type), a.number) < std::pair(size_of(a.type), b.number);
+    });
     for (const auto [number, type] : parameters) {
       const bool skew = number >= passes::kFirstSkewParameter;
       add_argument(skew ? Argument::Kind::Skew : Argument::Kind::Scalar,

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 #include "codegen/wgsl/syntax.hpp"
 #include "ir/types.hpp"
@@ -52,10 +53,10 @@ std::uint32_t choose_width(const ir::Kernel& kernel, const Accesses& accesses, D
 void group_memories(const ir::Kernel& kernel, const std::vector<bool>& accessed, Storage& storage) {
   std::vector<std::size_t> order(kernel.memories.size());
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
+  std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
     const ir::Memory& first = kernel.memories[a];
     const ir::Memory& second = kernel.memories[b];
-    return std::pair(first.space, first.offset) < std::pair(second.space, second.offset);
+    return std::tie(first.space, first.offset, a) < std::tie(second.space, second.offset, b);
   });
   for (const std::size_t number : order) {
     if (!accessed[number]) continue;
