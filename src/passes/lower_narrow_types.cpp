@@ -2,6 +2,8 @@
 #include "passes/lower_narrow_types.hpp"
 
 #include <algorithm>
+#include <array>
+#include <set>
 #include <unordered_map>
 
 #include "ir/fail.hpp"
@@ -26,6 +28,13 @@ DType widened(DType type) { return is_signed(type) ? DType::I32 : DType::U32; }
 std::uint32_t piece_bytes(const Instruction& instruction) {
   const auto bytes = static_cast<std::uint32_t>(instruction.access.lanes * size_of(instruction.type));
   return std::min<std::uint32_t>({bytes, instruction.access.alignment, kWordBytes});
+}
+
+// The memory, index and stride of an access.
+using Element = std::array<std::uint32_t, 3>;
+
+Element element_of(const Instruction& access) {
+  return {access.access.memory, access.operands[0], access.access.stride};
 }
 
 class NarrowLowering {
@@ -58,10 +67,14 @@ class NarrowLowering {
   // partial vector: the rest of its words is the same unit's, unless another buffer starts there.
   [[nodiscard]] bool owns_words(const Instruction& store) const {
     if (source_.memory_of(store).space == Space::Local) return true;
-    return store.access.guard == ir::Guard::Mask && store.access.stride % kWordBytes == 0 && !has_skewed_output_;
+    return last_vectors_.contains(element_of(store)) && store.access.stride % kWordBytes == 0 && !has_skewed_output_;
   }
 
   void survey_memories() {
+    // The first lane of a last vector has no mask, so it is known by the others.
+    for (const Instruction& line : source_.body) {
+      if (line.op == Op::Store && line.access.guard == ir::Guard::Mask) last_vectors_.insert(element_of(line));
+    }
     has_skewed_output_ = std::any_of(source_.memories.begin(), source_.memories.end(),
                                      [](const ir::Memory& memory) { return memory.writable && is_skewed(memory); });
     for (const Instruction& instruction : source_.body) {
@@ -69,8 +82,8 @@ class NarrowLowering {
       const std::uint32_t memory = instruction.access.memory;
       if (lacks_(instruction.type)) in_words_[memory] = true;
       if (instruction.op == Op::Store && piece_bytes(instruction) < kWordBytes && !owns_words(instruction)) {
- contended_[memory] = true;
-}
+        contended_[memory] = true;
+      }
     }
     for (std::size_t number = 0; number < in_words_.size(); ++number) {
       if (!in_words_[number]) continue;
@@ -258,8 +271,9 @@ class NarrowLowering {
   const std::function<bool(DType)>& lacks_;
   Rewriter rewriter_;
   ir::Builder& out_;
-  std::vector<bool> in_words_;                     // For each memory: whether its narrow accesses are lowered.
-  std::vector<bool> contended_;               // Whether two units may write parts of one of its words.
+  std::vector<bool> in_words_;   // For each memory: whether its narrow accesses are lowered.
+  std::vector<bool> contended_;  // Whether two units may write parts of one of its words.
+  std::set<Element> last_vectors_;
   bool has_skewed_output_ = false;
   std::unordered_map<Id, std::vector<Id>> lanes_;  // Of each lowered load, by its old id.
 };

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 #include <tuple>
 
 #include "codegen/wgsl/syntax.hpp"
@@ -33,14 +34,19 @@ DType choose_scalar(const Accesses& accesses, bool atomic) {
 
 std::uint32_t choose_width(const ir::Kernel& kernel, const Accesses& accesses, DType scalar, const Features& features) {
   const std::size_t size = size_of(scalar);
+  // A masked store is to a last, partial vector, whose other lanes are the same unit's. Its first lane has no mask.
+  std::set<ir::Id> last_vectors;
+  for (const ir::Instruction* instruction : accesses) {
+    if (instruction->op == Op::Store && instruction->access.guard == ir::Guard::Mask)
+      last_vectors.insert(instruction->operands[0]);
+  }
   std::size_t widest = size;
   std::size_t limit = kMaxWidth * size;
   for (const ir::Instruction* instruction : accesses) {
     const ir::Access& access = instruction->access;
     const std::size_t bytes = std::min<std::size_t>(access.lanes * size_of(instruction->type), access.alignment);
     widest = std::max(widest, bytes);
-    // A masked store is to a last, partial vector, whose other lanes are the same unit's.
-    if (writes(instruction->op) && access.guard != ir::Guard::Mask && !features.lane_stores) {
+    if (writes(instruction->op) && !last_vectors.contains(instruction->operands[0]) && !features.lane_stores) {
       limit = std::min(limit, bytes);
     }
     const ir::Memory& memory = kernel.memory_of(*instruction);
