@@ -12,7 +12,7 @@ namespace cubelet::bench {
 namespace {
 
 /// A sample is this many launches and one wait, so that the wait hardly counts.
-constexpr int kLaunches = 10;
+constexpr int kLaunches = 20;
 
 /// A device with the input on it, and room for the output.
 struct Side {

@@ -77,8 +77,9 @@ Batch& Queue::batch() {
 }
 
 void Queue::recorded(std::uint64_t work) {
-  work_ += std::min(work, kBatchWork);
-  if (++commands_ >= kFirstBatchCommands << std::min(batches_since_idle_, kMaxDoublings) || work_ >= kBatchWork ||
+  const std::uint32_t doublings = std::min(batches_since_idle_, kMaxDoublings);
+  work_ += std::min(work, kBatchWork << doublings);
+  if (++commands_ >= kFirstBatchCommands << doublings || work_ >= kBatchWork << doublings ||
       open_->held_bytes() >= kBatchHeldBytes) {
     flush();
   }
