@@ -32,10 +32,8 @@ std::unique_ptr<runtime::Backend> vulkan::open(std::span<const std::string>) {
 
 std::span<const runtime::BackendEntry> runtime::backends() {
   static constexpr std::array kBackends{
-      BackendEntry{"cuda", cuda::open, true},
-      BackendEntry{"vulkan", vulkan::open, true},
-      BackendEntry{"webgpu", webgpu::open, true},
-      BackendEntry{"cpu", cpu::open, false},
+      BackendEntry{"cuda", cuda::open, true},     BackendEntry{"vulkan", vulkan::open, true},
+      BackendEntry{"webgpu", webgpu::open, true}, BackendEntry{"cpu", cpu::open, false},
       BackendEntry{"check", check::open, false},
   };
   return kBackends;

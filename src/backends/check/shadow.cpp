@@ -88,7 +88,8 @@ Rivals Shadow::visit(const Visit& visit, const Viewpoint& viewpoint) {
   for (unsigned touches = page.touches; touches != 0; touches &= touches - 1) {
     const auto earlier = static_cast<Touch>(std::countr_zero(touches));
     if (!conflict(earlier, 0, visit.touch, 1)) continue;  // Not even between cubes.
-    if (const Event event = rival(page, earlier, visit, viewpoint)) (writes(earlier) ? rivals.write : rivals.read) = event;
+    if (const Event event = rival(page, earlier, visit, viewpoint))
+      (writes(earlier) ? rivals.write : rivals.read) = event;
   }
   remember(page, visit, viewpoint);
   return rivals;

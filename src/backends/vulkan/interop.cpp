@@ -87,10 +87,11 @@ Buffer<Any> import_buffer(const Device& device, const BufferRange& range, DType 
          range.offset, name_of(dtype));
   }
   if (const VkBufferUsageFlags missing = import_usage(device) & ~range.usage; missing != 0) {
-    fail(ErrorKind::InvalidArgument, "the VkBuffer to import lacks the usage {:#x}: create it with import_usage(device)",
-         missing);
+    fail(ErrorKind::InvalidArgument,
+         "the VkBuffer to import lacks the usage {:#x}: create it with import_usage(device)", missing);
   }
-  std::shared_ptr<Block> block = borrowed_block(*backend.context(), range.buffer, range.offset + range.bytes, range.usage);
+  std::shared_ptr<Block> block =
+      borrowed_block(*backend.context(), range.buffer, range.offset + range.bytes, range.usage);
   block->owner = range.owner;
   return runtime::make_buffer(device, backend.wrap(std::move(block)), dtype, (range.offset + range.bytes) / size)
       .slice(range.offset / size, range.bytes / size);

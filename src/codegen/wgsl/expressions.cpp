@@ -171,7 +171,8 @@ std::string expression(const ir::Kernel& kernel, const ir::Instruction& instruct
     case Op::Shl:
     case Op::Shr: {
       const auto count = kernel.constant(instruction.operands[1]);  // WGSL wants it as a u32.
-      return from_table(instruction.op, std::array{operands[0], count ? literal(DType::U32, *count) : cast(operands[1], source, DType::U32)});
+      return from_table(instruction.op, std::array{operands[0], count ? literal(DType::U32, *count)
+                                                                      : cast(operands[1], source, DType::U32)});
     }
     default: break;
   }

@@ -35,8 +35,8 @@ TEST(VulkanErrors, ABindingPastTheLimitGivesBothNumbers) {
 TEST(VulkanErrors, TooMuchMemoryGivesTheNumber) {
   const Device device = open_validated();
   const std::uint64_t bytes = device.properties().memory_bytes + 1;
-  EXPECT_TRUE(
-      throws(ErrorKind::OutOfMemory, {std::to_string(bytes)}, [&] { std::ignore = device.empty<std::uint8_t>(bytes); }));
+  EXPECT_TRUE(throws(ErrorKind::OutOfMemory, {std::to_string(bytes)},
+                     [&] { std::ignore = device.empty<std::uint8_t>(bytes); }));
   EXPECT_EQ(device.upload(Numbers{3}).download(), Numbers{3});
 }
 

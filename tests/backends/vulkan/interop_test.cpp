@@ -27,9 +27,8 @@ vulkan::Setup with_new_device(Setup setup, const VkDeviceCreateInfo& info) {
   const DeviceApi vk(api, setup.device);
   vk.vkGetDeviceQueue(setup.device, setup.queue_family, 0, &setup.queue);
   setup.create_info = &info;
-  setup.owner = std::shared_ptr<void>(setup.device, [vk, instance = setup.owner](VkDevice device) {
-    vk.vkDestroyDevice(device, nullptr);
-  });
+  setup.owner = std::shared_ptr<void>(
+      setup.device, [vk, instance = setup.owner](VkDevice device) { vk.vkDestroyDevice(device, nullptr); });
   return setup;
 }
 

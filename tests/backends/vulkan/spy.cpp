@@ -83,7 +83,8 @@ Device adopt_with_wrappers(const Device& owner) {
 }  // namespace
 
 const Kernel<void(In<std::uint32_t>, Out<std::uint32_t>, U32)> kAdd{
-    "add", [](In<std::uint32_t> x, Out<std::uint32_t> y, U32 addend) { y[absolute_pos()] = x[absolute_pos()] + addend; }};
+    "add",
+    [](In<std::uint32_t> x, Out<std::uint32_t> y, U32 addend) { y[absolute_pos()] = x[absolute_pos()] + addend; }};
 
 Device open_validated(const std::string& options) { return Device::open("vulkan:validate," + options); }
 

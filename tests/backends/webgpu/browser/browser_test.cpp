@@ -1,4 +1,5 @@
-// Chromium's WGSL compiler, which shares no code with wgpu's, accepts Cubelet's shaders and computes the same with them.
+// Chromium's WGSL compiler, which shares no code with wgpu's, accepts Cubelet's shaders and computes the same with
+// them.
 #include <gtest/gtest.h>
 
 #include <cstring>
@@ -8,8 +9,8 @@
 
 #include "../samples.hpp"
 #include "chromium.hpp"
-#include "codegen/wgsl/prepare.hpp"
 #include "codegen/wgsl/generate.hpp"
+#include "codegen/wgsl/prepare.hpp"
 #include "runtime/device_access.hpp"
 
 namespace cubelet::test {

@@ -1,9 +1,9 @@
 // Starts Chromium, and reads the page's answer from its log.
 #include "chromium.hpp"
 
+#include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -54,9 +54,17 @@ nlohmann::json ask_chromium(const nlohmann::json& request) {
   fs::copy_file(CUBELET_BROWSER_PAGE, folder.path / "page.html");
   std::ofstream(folder.path / "request.js") << "const request = " << request << ";\n";
 
-  std::vector<std::string> command{"timeout", "600", CUBELET_CHROMIUM, "--headless", "--enable-logging=stderr",
-                                   "--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader", "--no-first-run",
-                                   "--disable-background-networking", "--disable-component-update", "--no-proxy-server",
+  std::vector<std::string> command{"timeout",
+                                   "600",
+                                   CUBELET_CHROMIUM,
+                                   "--headless",
+                                   "--enable-logging=stderr",
+                                   "--enable-unsafe-webgpu",
+                                   "--use-webgpu-adapter=swiftshader",
+                                   "--no-first-run",
+                                   "--disable-background-networking",
+                                   "--disable-component-update",
+                                   "--no-proxy-server",
                                    "--host-resolver-rules=MAP * ~NOTFOUND",
                                    "--user-data-dir=" + (folder.path / "profile").string(),
                                    "file://" + (folder.path / "page.html").string()};
@@ -69,7 +77,8 @@ nlohmann::json ask_chromium(const nlohmann::json& request) {
   constexpr std::string_view kOpening = "<answer>";
   const std::size_t begin = log.find(kOpening);
   const std::size_t end = log.rfind("</answer>");
-  if (begin == std::string::npos || end == std::string::npos) throw std::runtime_error("Chromium gave no answer:\n" + log);
+  if (begin == std::string::npos || end == std::string::npos)
+    throw std::runtime_error("Chromium gave no answer:\n" + log);
   nlohmann::json answer = nlohmann::json::parse(log.substr(begin + kOpening.size(), end - begin - kOpening.size()));
   if (answer.contains("failure")) throw std::runtime_error("the page failed: " + answer["failure"].get<std::string>());
   return answer;
