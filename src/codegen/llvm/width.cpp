@@ -59,6 +59,19 @@ int carried_vectors(const ir::Kernel& kernel, const Stretches& stretches, const 
   return carried.empty() ? 0 : *std::max_element(carried.begin(), carried.end());
 }
 
+/// Whether some value waits for a long chain of float operations, as in a math function. A core cannot look far enough
+/// past one to start on the next packet.
+bool has_long_chain(const ir::Kernel& kernel, const Shapes& shapes) {
+  constexpr int kLongChain = 16;
+  std::vector<int> depth(kernel.size());
+  for (Id id = 0; id < kernel.size(); ++id) {
+    if (!ir::is_pure(kernel[id].op) || !shapes[id].varying) continue;
+    for (const Id operand : kernel[id].operands) depth[id] = std::max(depth[id], depth[operand]);
+    if (is_float(kernel[id].type) && ++depth[id] >= kLongChain) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Shapes choose_width(const ir::Kernel& kernel, const Stretches& stretches, const Machine& machine) {
@@ -75,10 +88,12 @@ Shapes choose_width(const ir::Kernel& kernel, const Stretches& stretches, const 
     least = its_cost;
   }
 
+  if (best.width() != machine.plane_dim || kernel.size() > kMaxWidenedLength) return best;
   const int carried = carried_vectors(kernel, stretches, best);
-  if (best.width() != machine.plane_dim || carried == 0 || kernel.size() > kMaxWidenedLength) return best;
-  // What a loop carries may take up half of the registers. Four chains hide the latency of any arithmetic.
-  for (int factor = 4; factor > 1; factor /= 2) {
+  if (carried == 0 && !has_long_chain(kernel, best)) return best;
+  // What a loop carries may take up half of the registers. Four chains hide the latency of any arithmetic. With no
+  // loop, packets overlap in part anyway, and more than two cost more in compiling than they gain.
+  for (int factor = carried == 0 ? 2 : 4; factor > 1; factor /= 2) {
     const int width = factor * machine.plane_dim;
     if (width > kMaxWidth || kernel.units % width != 0 || 2 * factor * carried > machine.registers) continue;
     Shapes wider(kernel, stretches, width);
