@@ -194,6 +194,16 @@ class Generator {
     }
   }
 
+  // A driver that sees which floats a condition compares turns a select or a branch on it into a minimum, a maximum or
+  // one of its arms, and merges it with other conditions, all as if there were no NaN and only one zero. Hiding the
+  // condition covers every such use, and takes no float or integer instruction on a GPU.
+  [[nodiscard]] bool hides_condition(const ir::Instruction& instruction) const {
+    const std::vector<Id>& operands = instruction.operands;
+    if (instruction.type != DType::Bool || instruction.precision == ir::Precision::Fast) return false;
+    const bool tests_bits = operands.size() == 2 && operands[0] == operands[1];
+    return is_float(kernel_[operands[0]].type) && !tests_bits;
+  }
+
   void write_expression(Id id) {
     const ir::Instruction& instruction = kernel_[id];
     std::vector<std::string> operands = operands_of(id);
@@ -205,7 +215,8 @@ class Generator {
       text_.line("let c{} = {};", id, operands[0]);
       operands[0] = fmt::format("c{}", id);
     }
-    const std::string value = expression(kernel_, instruction, operands);
+    std::string value = expression(kernel_, instruction, operands);
+    if (hides_condition(instruction)) value = hide(value, DType::Bool);
     define("let", id, hide_[id] ? fmt::format("rounded_{}({})", name_of(instruction.type), value) : value);
   }
 

@@ -63,6 +63,7 @@ std::string hidden(DType type, std::uint64_t bits) {
 }
 
 std::string hide(const std::string& value, DType type) {
+  if (type == DType::Bool) return fmt::format("({}) != bool(launch.zero)", value);
   return from_hidden_bits(bitcast(value, type, ir::as_unsigned(type)), type);
 }
 

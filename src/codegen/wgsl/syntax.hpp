@@ -19,7 +19,7 @@ std::string literal(DType type, std::uint64_t bits);
 /// A float constant whose value is known only at run time.
 std::string hidden(DType type, std::uint64_t bits);
 
-/// An f32 or f64 with the same bits, of which a driver knows nothing.
+/// A bool, f32 or f64 with the same bits, of which a driver knows nothing.
 std::string hide(const std::string& value, DType type);
 
 /// `value` reinterpreted as another type of the same size.

@@ -120,6 +120,21 @@ TEST_F(Wgsl, CancellingSumsAreHiddenFromTheDriverAndSumsOfProductsAreNot) {
   EXPECT_TRUE(has(0, "rounded_f32"));
 }
 
+TEST_F(Wgsl, ConditionsOnFloatsAreHiddenFromTheDriver) {
+  constexpr std::string_view kHidden = ") != bool(launch.zero)";
+  generate_from([](Out<float> y, F32 a, F32 b) { y[0] = select(a > b, a, b); }, buffer(), 1.F, 2.F);
+  EXPECT_TRUE(has(1, kHidden));
+  generate_from([](Out<float> y, F32 a, F32 b) { if_(a == b, [&] { y[0] = a; }); }, buffer(), 1.F, 2.F);
+  EXPECT_TRUE(has(1, kHidden));
+  generate_from([](Out<float> y, F32 a) { y[0] = select(cast<bool>(a), a, 0); }, buffer(), 1.F);
+  EXPECT_TRUE(has(1, kHidden));
+  generate_from([](Out<float> y, F32 a, U32 i) { y[0] = select(i > 3, a, 0); }, buffer(), 1.F, 2U);
+  EXPECT_TRUE(has(0, kHidden));
+  const auto fast = [](Out<float> y, F32 a, F32 b) { fast_math([&] { y[0] = select(a > b, a, b); }); };
+  generate_from(fast, buffer(), 1.F, 2.F);
+  EXPECT_TRUE(has(0, kHidden));
+}
+
 TEST_F(Wgsl, ASignedRemainderAvoidsTheOperator) {
   generate_from([](Out<std::int32_t> y) { y[0] = y[1] % 768; }, buffer<std::int32_t>());
   EXPECT_TRUE(has(0, "%"));
