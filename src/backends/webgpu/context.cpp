@@ -60,6 +60,11 @@ std::string_view name_of(WGPUBackendType graphics_api) {
   }
 }
 
+// The last line is the root cause. Earlier ones may quote a user's text.
+bool blames_memory(std::string_view refusal) {
+  return refusal.substr(0, refusal.find_last_not_of(".\n") + 1).ends_with("  Not enough memory left");
+}
+
 Context::Context(Owned<WGPUInstance> instance, Owned<WGPUAdapter> adapter, Owned<WGPUDevice> device,
                  Owned<WGPUQueue> queue)
     : instance_(std::move(instance)),
@@ -86,9 +91,11 @@ void Context::push_scopes() const {
 std::optional<Error> Context::pop_scopes(ErrorKind kind, std::string_view what) const {
   const bool exhausted = pop_scope(device()).has_value();
   const std::optional<std::string> refusal = pop_scope(device());
-  if (exhausted) return Error(ErrorKind::OutOfMemory, fmt::format("the WebGPU device has no memory left to {}", what));
-  if (!refusal) return std::nullopt;
+  if (!exhausted && !refusal) return std::nullopt;
   require_alive();  // What was made after a loss is invalid, and that is the cause to report.
+  if (exhausted || blames_memory(*refusal)) {
+    return Error(ErrorKind::OutOfMemory, fmt::format("the WebGPU device has no memory left to {}", what));
+  }
   return Error(kind, fmt::format("WebGPU failed to {}: {}", what, *refusal));
 }
 

@@ -26,6 +26,9 @@ AdapterInfo info_of(WGPUAdapter adapter);
 /// "vulkan", "metal" or "dx12".
 std::string_view name_of(WGPUBackendType graphics_api);
 
+/// Whether a validation error says that memory ran out, which is how wgpu-native reports a failed allocation.
+bool blames_memory(std::string_view refusal);
+
 class Context {
  public:
   Context(Owned<WGPUInstance> instance, Owned<WGPUAdapter> adapter, Owned<WGPUDevice> device, Owned<WGPUQueue> queue);

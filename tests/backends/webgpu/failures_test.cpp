@@ -50,6 +50,14 @@ TEST_F(WebGpuFailures, AnAllocationPastTheLimit) {
   expect_still_works();
 }
 
+// A software adapter's limit is below its memory, so this is the text from a GPU whose limit is above.
+TEST(WebGpuRefusals, BlameMemoryOnlyIfThatIsTheRootCause) {
+  const std::string opening = "Validation Error\n\nCaused by:\n  In wgpuDeviceCreateBuffer\n";
+  EXPECT_TRUE(webgpu::blames_memory(opening + "    Not enough memory left.\n"));
+  EXPECT_FALSE(webgpu::blames_memory(opening + "    Not enough memory left.\n      Parent device is lost\n"));
+  EXPECT_FALSE(webgpu::blames_memory(""));
+}
+
 TEST_F(WebGpuFailures, AShaderThatTheCompilerRefuses) {
   webgpu::PipelineFactory factory(backend_of(device).context());
   const wgsl::Shader shader{.source = "@compute @workgroup_size(1) fn main() { let x = missing; }",
