@@ -35,6 +35,10 @@ void refuse_forked_child() {
   }
 }
 
+void refuse_late_in_exit() {
+  if (exiting) fail(ErrorKind::Device, "the process is exiting, and the graphics driver may be gone. Sync earlier.");
+}
+
 bool driver_is_usable() { return !exiting && !is_forked_child(); }
 
 }  // namespace cubelet::gpu

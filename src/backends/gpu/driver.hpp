@@ -12,7 +12,10 @@ void precede_exit_handlers();
 /// Throws in a child that was forked after a driver was loaded.
 void refuse_forked_child();
 
-/// False in such a child, and once `exit` may have run the driver's own handlers. Handles are then left alone.
+/// Throws once `exit` may have run the driver's own handlers. A device that closes then still tries to read its log.
+void refuse_late_in_exit();
+
+/// False in a forked child, and once `exit` may have run the driver's own handlers. Handles are then left alone.
 bool driver_is_usable();
 
 }  // namespace cubelet::gpu

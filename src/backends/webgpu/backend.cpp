@@ -2,6 +2,7 @@
 #include "backends/webgpu/backend.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cstring>
 #include <utility>
@@ -38,6 +39,8 @@ wgsl::Variant variant_for(const wgsl::Shader& usual, std::span<const runtime::Ra
   return variant;
 }
 
+std::atomic<int> open_devices{0};
+
 }  // namespace
 
 Allocation::Allocation(Backend& backend, Owned<WGPUBuffer> buffer)
@@ -72,9 +75,12 @@ Backend::Backend(Context context, PlaneWidth plane_width)
       recorder_(context_, factory_) {
   apply(measure(*this), plane_width, context_, properties_, features_);
   gpu::note_driver_loaded();
+  // A driver is unloaded with its last device, and registers its exit handlers anew when it is loaded again.
+  if (open_devices++ == 0) gpu::precede_exit_handlers();
 }
 
 Backend::~Backend() {
+  --open_devices;
   if (!gpu::driver_is_usable()) return;
   const std::lock_guard lock(context_.mutex());
   // Nothing else can see the results. And this may be within `exit`, where a driver cannot always start new work.
@@ -228,6 +234,7 @@ void Backend::flush() {
 }
 
 void Backend::sync() {
+  gpu::refuse_late_in_exit();
   const std::lock_guard lock(context_.mutex());
   recorder_.flush();
   recorder_.wait();

@@ -103,6 +103,7 @@ void Backend::upload(const void* source, Range target) {
 }
 
 void Backend::download(Range source, void* target) {
+  gpu::refuse_late_in_exit();
   const std::uint64_t skew = source.offset % kWordBytes;
   const std::uint64_t bytes = (skew + source.bytes + kWordBytes - 1) / kWordBytes * kWordBytes;
   require_usage(source, WGPUBufferUsage_CopySrc, "CopySrc to be downloaded");

@@ -71,5 +71,33 @@ TEST(WebGpuLibraryDeathTest, AMissingLibraryIsAnErrorThatSaysWhatWasTried) {
   EXPECT_EXIT(open_without(), testing::ExitedWithCode(0), "");
 }
 
+// The buffer is older than its device, so it closes that device late in `exit`.
+template <class Body>
+void leave_queued(Body body) {
+  static std::optional<Buffer<int>> early;
+  const Device device = Device::open("webgpu");
+  early = device.zeros<int>(1);
+  device.launch(Kernel{"queued", body}, Grid{.cubes = 1, .units = 1}, *early);
+}
+
+TEST(WebGpuExitDeathTest, IsQuietAfterAnEarlierDeviceWasClosed) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto reopen = [] {
+    Device::open("webgpu");
+    leave_queued([](Out<int> y) { y[0] = 1; });
+    std::exit(0);
+  };
+  EXPECT_EXIT(reopen(), testing::ExitedWithCode(0), "");
+}
+
+TEST(WebGpuExitDeathTest, SaysThatALogCanNoLongerBeRead) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto leave_unread = [] {
+    leave_queued([](Out<int> y) { print("{}\n", y[0]); });
+    std::exit(0);
+  };
+  EXPECT_EXIT(leave_unread(), testing::ExitedWithCode(0), "is exiting");
+}
+
 }  // namespace
 }  // namespace cubelet::test
