@@ -1,6 +1,7 @@
 // The kernel behind the math tests, and their inputs.
 #include "math/support/harness.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -139,9 +140,15 @@ bool has(DType dtype) {
 
 bool flushes_subnormals(DType dtype) {
   if (size_of(dtype) < 4) return dtype == DType::BF16 && flushes_subnormals(DType::F32);
+  if (device().properties().backend != "vulkan" && device().properties().backend != "webgpu") return false;
+  // A driver may flush in some operations only: NVIDIA's keeps subnormals in a product, and not in `rsqrt`.
   const auto probe = [](DType type) {
-    const Evaluator product(type, [](const Scalar& a, const Scalar& b) { return std::vector<Scalar>{a * b}; });
-    return product({1}, {encode(2, type)})[0][0] != 2;
+    const Evaluator evaluate(type, [](const Scalar& a, const Scalar& b) {
+      return std::vector<Scalar>{a * b, a + a, fma(a, b, a), rsqrt(a), rsqrt(-a)};
+    });
+    const std::vector<Bits> results = evaluate({1}, {encode(2, type)});
+    return std::any_of(results.begin(), results.end(),
+                       [&](const Bits& row) { return row[0] == 0 || std::isinf(decode(row[0], type)); });
   };
   static const bool single = probe(DType::F32);
   static const bool wide = has(DType::F64) && probe(DType::F64);

@@ -40,7 +40,7 @@ std::size_t samples();
 
 /// Whether the device has the type.
 bool has(DType dtype);
-/// Whether the device takes subnormals of this type for zero, as Vulkan and WebGPU may. A kernel finds out.
+/// Whether any arithmetic takes subnormals of this type for zero, as only Vulkan and WebGPU may. A kernel finds out.
 bool flushes_subnormals(DType dtype);
 
 double decode(std::uint64_t bits, DType dtype);
