@@ -12,7 +12,8 @@ if(NOT environment)
   return()
 endif()
 add_test(NAME vulkan COMMAND vulkan_tests --gtest_brief=1)
-set_tests_properties(vulkan PROPERTIES ENVIRONMENT "${environment}" FAIL_REGULAR_EXPRESSION "validation error")
+set_tests_properties(vulkan PROPERTIES ENVIRONMENT "${environment}"
+  FAIL_REGULAR_EXPRESSION "validation error;run without it")
 
 # The layer also runs spirv-val on each module. It sees a kernel's accesses only where buffers are descriptors.
 cubelet_add_device_variant(vulkan:validate vulkan:validate ${environment})

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cstdio>
 #include <map>
 #include <mutex>
 
@@ -80,13 +81,27 @@ Device adopt_with_wrappers(const Device& owner) {
   return vulkan::adopt(setup);
 }
 
+bool has_validation_layer() {
+  try {
+    Device::open("vulkan:validate");
+    return true;
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).find("not installed") == std::string_view::npos) throw;
+    std::puts("Vulkan's validation layer is not installed, so these tests run without it.");
+    return false;
+  }
+}
+
 }  // namespace
 
 const Kernel<void(In<std::uint32_t>, Out<std::uint32_t>, U32)> kAdd{
     "add",
     [](In<std::uint32_t> x, Out<std::uint32_t> y, U32 addend) { y[absolute_pos()] = x[absolute_pos()] + addend; }};
 
-Device open_validated(const std::string& options) { return Device::open("vulkan:validate," + options); }
+Device open_validated(const std::string& options) {
+  static const std::string kPrefix = has_validation_layer() ? "vulkan:validate," : "vulkan:0,";
+  return Device::open(kPrefix + options);
+}
 
 Spy::Spy(const std::string& options) : owner_(open_validated(options)), device_(adopt_with_wrappers(owner_)) {}
 

@@ -8,7 +8,7 @@
 
 namespace cubelet::test {
 
-/// The validated device with these further options, such as "no-f16".
+/// The device with these options, such as "no-f16", under the validation layer if that is installed.
 Device open_validated(const std::string& options = "");
 
 /// One may live at a time.
