@@ -19,6 +19,13 @@ Words operands_of(const Emitter& out, const Instruction& instruction) {
   return words;
 }
 
+// The same integer, mixed with a zero that the driver cannot see through.
+Word hidden(Emitter& out, Word value, DType dtype) {
+  const Word never = out.apply(spv::OpIEqual, DType::Bool, {out.built_in(spv::BuiltInNumWorkgroups, 0), out.u32(0)});
+  const Word zero = out.select(dtype, never, out.number(dtype, 1), out.number(dtype, 0));
+  return out.apply(spv::OpBitwiseXor, dtype, {value, zero});
+}
+
 Word emit_logic(Emitter& out, const Instruction& instruction) {
   const auto core = [&](spv::Op op) { return out.apply(op, DType::Bool, operands_of(out, instruction)); };
   switch (instruction.op) {
@@ -42,6 +49,25 @@ Word emit_bit_count(Emitter& out, const Instruction& instruction) {
   return out.extended(GLSLstd450UMin, word, {out.extended(GLSLstd450FindILsb, word, {x}), out.u32(32)});
 }
 
+Word emit_order(Emitter& out, Op op, DType dtype, const Words& in) {
+  const bool sign = is_signed(dtype);
+  switch (op) {
+    case Op::Min: return out.extended(sign ? GLSLstd450SMin : GLSLstd450UMin, out.type_of(dtype), in);
+    case Op::Max: return out.extended(sign ? GLSLstd450SMax : GLSLstd450UMax, out.type_of(dtype), in);
+    case Op::Lt: return out.apply(sign ? spv::OpSLessThan : spv::OpULessThan, DType::Bool, in);
+    default: return out.apply(sign ? spv::OpSLessThanEqual : spv::OpULessThanEqual, DType::Bool, in);
+  }
+}
+
+// One operand is hidden, or the driver would narrow the operation again. Comparisons come here too, since a driver
+// makes a maximum of one that feeds a select.
+Word emit_order_in_words(Emitter& out, Op op, DType dtype, const Words& in) {
+  const Words words{out.resize(in[0], dtype, DType::I32),
+                    hidden(out, out.resize(in[1], dtype, DType::I32), DType::I32)};
+  const Word result = emit_order(out, op, DType::I32, words);
+  return ir::family_of(op) == ir::Family::Comparison ? result : out.resize(result, DType::I32, dtype);
+}
+
 Word emit_integer(Emitter& out, const Instruction& instruction, DType dtype) {
   const Words in = operands_of(out, instruction);
   const Word type = out.type_of(instruction.type);
@@ -58,8 +84,6 @@ Word emit_integer(Emitter& out, const Instruction& instruction, DType dtype) {
       return out.emit(spv::OpISub, type, {in[0], out.emit(spv::OpIMul, type, {core(spv::OpSDiv), in[1]})});
     case Op::Neg: return core(spv::OpSNegate);
     case Op::Abs: return sign ? out.extended(GLSLstd450SAbs, type, in) : in[0];
-    case Op::Min: return out.extended(sign ? GLSLstd450SMin : GLSLstd450UMin, type, in);
-    case Op::Max: return out.extended(sign ? GLSLstd450SMax : GLSLstd450UMax, type, in);
     case Op::And: return core(spv::OpBitwiseAnd);
     case Op::Or: return core(spv::OpBitwiseOr);
     case Op::Xor: return core(spv::OpBitwiseXor);
@@ -77,8 +101,14 @@ Word emit_integer(Emitter& out, const Instruction& instruction, DType dtype) {
     case Op::TrailingZeros: return emit_bit_count(out, instruction);
     case Op::Eq: return core(spv::OpIEqual);
     case Op::Ne: return core(spv::OpINotEqual);
-    case Op::Lt: return core(sign ? spv::OpSLessThan : spv::OpULessThan);
-    case Op::Le: return core(sign ? spv::OpSLessThanEqual : spv::OpULessThanEqual);
+    case Op::Min:
+    case Op::Max:
+    case Op::Lt:
+    case Op::Le:
+      if (size_of(dtype) < 4 && out.features().misorders_narrow_integers) {
+        return emit_order_in_words(out, instruction.op, dtype, in);
+      }
+      return emit_order(out, instruction.op, dtype, in);
     default: out.unexpected(instruction);
   }
 }
@@ -113,6 +143,16 @@ Word emit_rounding(Emitter& out, const Instruction& instruction, GLSLstd450 roun
   const Word sign =
       out.apply(spv::OpBitwiseAnd, bits, {out.bitcast(x, dtype, bits), out.number(bits, ir::sign_bit(dtype))});
   return out.bitcast(out.apply(spv::OpBitwiseOr, bits, {out.bitcast(rounded, dtype, bits), sign}), bits, dtype);
+}
+
+// On the bits, so that the driver cannot fold the change of sign into the conversion that made the f16.
+Word emit_f16_sign(Emitter& out, const Instruction& instruction) {
+  constexpr DType kBits = DType::U16;
+  const Word bits = out.bitcast(out.operand(instruction, 0), DType::F16, kBits);
+  const Word changed = instruction.op == Op::Neg
+                           ? out.apply(spv::OpBitwiseXor, kBits, {bits, out.number(kBits, ir::sign_bit(kBits))})
+                           : out.apply(spv::OpBitwiseAnd, kBits, {bits, out.number(kBits, ~ir::sign_bit(kBits))});
+  return out.bitcast(changed, kBits, DType::F16);
 }
 
 Word emit_float(Emitter& out, const Instruction& instruction) {
@@ -165,19 +205,21 @@ Word saturate(Emitter& out, Word x, DType from, DType to) {
   return out.select(to, test(spv::OpFOrdLessThanEqual, high, x), out.number(to, ir::largest_bits(to)), result);
 }
 
-// Drivers take a conversion to f16 and back for no change. So the bits of an f16 that is not fresh from memory are
-// mixed with a zero that they cannot see through.
+// Drivers take a conversion to f16 and back for no change, so an f16 that is not fresh from memory is hidden.
 Word emit_float_cast(Emitter& out, const Instruction& cast) {
   Word x = out.operand(cast, 0);
   const Instruction& source = out.kernel()[cast.operands[0]];
   if (source.type == DType::F16 && ir::family_of(source.op) != ir::Family::Memory) {
-    constexpr DType kBits = DType::U16;
-    const Word never = out.apply(spv::OpIEqual, DType::Bool, {out.built_in(spv::BuiltInNumWorkgroups, 0), out.u32(0)});
-    const Word zero = out.select(kBits, never, out.number(kBits, 1), out.number(kBits, 0));
-    x = out.bitcast(out.apply(spv::OpBitwiseXor, kBits, {out.bitcast(x, source.type, kBits), zero}), kBits,
-                    source.type);
+    x = out.bitcast(hidden(out, out.bitcast(x, DType::F16, DType::U16), DType::U16), DType::U16, DType::F16);
   }
   return pin(out, cast, out.apply(spv::OpFConvert, cast.type, {x}));
+}
+
+Word emit_select(Emitter& out, const Instruction& select) {
+  const DType carrier = carrier_of(select.type);
+  const auto side = [&](std::size_t place) { return out.bitcast(out.operand(select, place), select.type, carrier); };
+  const Word chosen = out.apply(spv::OpSelect, carrier, {out.operand(select, 0), side(1), side(2)});
+  return out.bitcast(chosen, carrier, select.type);
 }
 
 Word emit_cast(Emitter& out, const Instruction& cast) {
@@ -196,6 +238,8 @@ Word emit_cast(Emitter& out, const Instruction& cast) {
 }
 
 }  // namespace
+
+DType carrier_of(DType dtype) { return is_float(dtype) ? ir::as_unsigned(dtype) : dtype; }
 
 std::vector<bool> contracted_products(const ir::Kernel& kernel) {
   std::vector<std::uint32_t> uses(kernel.size());
@@ -222,6 +266,9 @@ Word emit_arithmetic(Emitter& out, const Instruction& instruction, const std::ve
   if (dtype == DType::Bool) return emit_logic(out, instruction);
   if (is_integer(dtype)) return emit_integer(out, instruction, dtype);
   if (instruction.op == Op::Add || instruction.op == Op::Sub) return emit_sum(out, instruction, contracted);
+  if (dtype == DType::F16 && (instruction.op == Op::Neg || instruction.op == Op::Abs)) {
+    return emit_f16_sign(out, instruction);
+  }
   return emit_float(out, instruction);
 }
 
@@ -229,7 +276,7 @@ Word emit_conversion(Emitter& out, const Instruction& instruction) {
   const Word x = out.operand(instruction, 0);
   const DType from = out.operand_type(instruction, 0);
   switch (instruction.op) {
-    case Op::Select: return out.apply(spv::OpSelect, instruction.type, operands_of(out, instruction));
+    case Op::Select: return emit_select(out, instruction);
     case Op::Cast: return emit_cast(out, instruction);
     case Op::Bitcast: return out.bitcast(x, from, instruction.type);
     case Op::AssumeUniform: return x;

@@ -7,6 +7,10 @@
 
 namespace cubelet::spirv {
 
+/// The type in which selects and variables hold a value. A driver may move a float with arithmetic that changes a zero
+/// or a subnormal, so floats are held as integers.
+DType carrier_of(DType dtype);
+
 /// The products that the one sum which uses them takes in as a fused multiply-add, by their ids.
 ///
 /// A driver may reassociate any float operation that lacks NoContraction, which the IR's meaning does not allow. So

@@ -28,6 +28,9 @@ struct Features {
   /// The driver may run a load from a uniform address in a branch that no unit takes, and so fault.
   bool speculates_uniform_loads = false;
 
+  /// The driver gets the maximum of 16-bit integers wrong when it merges that with a comparison of the result.
+  bool misorders_narrow_integers = false;
+
   std::uint32_t plane_dim = 0;  // The width of a subgroup, or 0 if planes are emulated.
   bool full_subgroups = false;  // A pipeline can demand that no subgroup lacks units.
   bool maximal_reconvergence = false;

@@ -99,11 +99,16 @@ Word emit_source(Emitter& out, const Instruction& instruction, const Shader& sha
 
 // Drivers turn these variables into registers.
 Word emit_variable(Emitter& out, const Instruction& instruction) {
-  if (instruction.op == Op::Get) return out.apply(spv::OpLoad, instruction.type, {out.operand(instruction, 0)});
+  if (instruction.op == Op::Get) {
+    const DType carrier = carrier_of(instruction.type);
+    return out.bitcast(out.apply(spv::OpLoad, carrier, {out.operand(instruction, 0)}), carrier, instruction.type);
+  }
+  const ir::Id value = instruction.operands.back();
+  const DType dtype = out.kernel()[value].type;
   const Word variable = instruction.op == Op::Set
                             ? out.operand(instruction, 0)
-                            : out.variable(spv::StorageClassFunction, out.type_of(instruction.type));
-  out.statement(spv::OpStore, {variable, out.value(instruction.operands.back())});
+                            : out.variable(spv::StorageClassFunction, out.type_of(carrier_of(dtype)));
+  out.statement(spv::OpStore, {variable, out.bitcast(out.value(value), dtype, carrier_of(dtype))});
   return variable;
 }
 

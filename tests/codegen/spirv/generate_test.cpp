@@ -212,6 +212,17 @@ TEST(Spirv, ASignedRemainderAvoidsWhatVulkanLeavesUndefined) {
   EXPECT_TRUE(find(words, spv::OpSRem).empty() && find(words, spv::OpSMod).empty());
 }
 
+TEST(Spirv, NarrowIntegersAreOrderedInWordsForADriverThatNeedsIt) {
+  Features features = every_feature();
+  features.misorders_narrow_integers = true;
+  Sample sample;
+  for (const Op op : {Op::Min, Op::Max, Op::Lt, Op::Le}) add_operation(sample, op, DType::I16);
+  const Words words = sample.compile(features);
+  EXPECT_TRUE(is_valid(words));
+  EXPECT_EQ(find(words, spv::OpSConvert).size(), 8U);
+  EXPECT_TRUE(find(sample.compile(), spv::OpSConvert).empty());
+}
+
 TEST(Spirv, OnlyFastArithmeticIsLeftToTheDriver) {
   const auto product_and_sum = [](ir::Precision precision) {
     Sample sample;

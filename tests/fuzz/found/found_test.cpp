@@ -12,6 +12,7 @@
 namespace cubelet {
 namespace {
 
+using std::int16_t;
 using std::uint32_t;
 using test::device;
 
@@ -21,6 +22,10 @@ std::vector<uint32_t> ramp() {
   std::vector<uint32_t> numbers(kUnits);
   std::iota(numbers.begin(), numbers.end(), 0);
   return numbers;
+}
+
+Device without_optimization() {
+  return runtime::make_device(runtime::open_backend(device().properties().backend), {.optimize = false});
 }
 
 TEST(Found, OrderedAtomicInALoopOfUnevenLength) {
@@ -69,10 +74,70 @@ TEST(Found, AddingZeroTakesTheSignOffAZero) {
 TEST(Found, AddingAZeroThatAConversionMakesDoesTheSame) {
   if (device().properties().backend == "webgpu") GTEST_SKIP() << "WGSL does not promise signed zeros";
   const Kernel kernel{"plus_zero", [](Out<float> y) { y[0] += bit_cast<float>(U32(0)); }};
-  const Device plain = runtime::make_device(runtime::open_backend(device().properties().backend), {.optimize = false});
+  const Device plain = without_optimization();
   const auto y = plain.upload(std::vector{-0.0F});
   plain.launch(kernel, {}, y);
   EXPECT_FALSE(std::signbit(y.download()[0]));
+}
+
+TEST(Found, ANarrowMaximumIsComparedWithItsBound) {
+  const Kernel kernel{"positive", [](In<Vector<int16_t>> x, Out<uint32_t> y) {
+                        const auto positive = max(x[unit_pos()], 0) != 0;
+                        y[unit_pos()] = cast<uint32_t>(positive.lane(0)) * 2 + cast<uint32_t>(positive.lane(1));
+                      }};
+  for (const Device& each : {device(), without_optimization()}) {
+    const auto x = each.upload(std::vector<int16_t>{5, 7, -5, 7, 5, -7, 0, -32768});
+    const auto y = each.zeros<uint32_t>(4);
+    each.launch(kernel, {.cubes = 1, .units = 4}, x.vectorized(2), y);
+    EXPECT_EQ(y.download(), (std::vector<uint32_t>{3, 1, 2, 0}));
+  }
+}
+
+TEST(Found, ALoopToANarrowEndThatMayBeNegative) {
+  const Kernel kernel{"turns", [](In<int16_t> ends, Out<uint32_t> y) {
+                        U32 checksum = 1;
+                        for ([[maybe_unused]] const auto i : range(cast<int16_t>(0), ends[unit_pos()], 1U)) {
+                          checksum *= 31;
+                        }
+                        y[unit_pos()] = checksum;
+                      }};
+  for (const Device& each : {device(), without_optimization()}) {
+    const auto y = each.zeros<uint32_t>(5);
+    each.launch(kernel, {.cubes = 1, .units = 5}, each.upload(std::vector<int16_t>{-32768, -1, 0, 1, 2}), y);
+    EXPECT_EQ(y.download(), (std::vector<uint32_t>{1, 1, 1, 31, 961}));
+  }
+}
+
+TEST(Found, AZeroKeepsItsSignAcrossALoopThatMayReturn) {
+  if (device().properties().backend == "webgpu") GTEST_SKIP() << "WGSL does not promise signed zeros";
+  const Kernel kernel{"carry", [](In<float> x, In<uint32_t> counts, Out<uint32_t> y) {
+                        const F32 kept = x[unit_pos()];
+                        for (const U32 i : range(counts[unit_pos()] % 6)) {
+                          y[unit_pos()] = 1;
+                          return_if((i >> i) % 3 == 1);
+                        }
+                        y[unit_pos()] = bit_cast<uint32_t>(select(kept != kept, 1, kept));
+                      }};
+  const Device plain = without_optimization();
+  const auto y = plain.zeros<uint32_t>(kUnits);
+  plain.launch(kernel, {.cubes = 1, .units = kUnits}, plain.upload(std::vector(kUnits, -0.0F)), plain.upload(ramp()),
+               y);
+  EXPECT_EQ(y.download(), std::vector(kUnits, 0x80000000U));
+}
+
+TEST(Found, AHalfIsNegatedInABranchOnAnInfiniteQuotient) {
+  if (device().properties().backend == "webgpu") GTEST_SKIP() << "WGSL does not promise infinities";
+  const Kernel kernel{"negate", [](In<Float16> x, In<uint32_t> table, Out<uint32_t> y) {
+                        Value<Float16> half = x[0];
+                        const U32 index = cast<uint32_t>(half / trunc(cast<Float16>(0x1p-24)));
+                        if_((table[index] ^ index) % 3 == 0, [&] { half = -max(min(half, half), 2.5); });
+                        y[0] = cast<uint32_t>(bit_cast<std::uint16_t>(select(half != half, 1, half)));
+                        y[1] = index;
+                      }};
+  const Device plain = without_optimization();
+  const auto y = plain.zeros<uint32_t>(2);
+  plain.launch(kernel, {}, plain.upload(std::vector<Float16>{52256}), plain.upload(ramp()), y);
+  EXPECT_EQ(y.download(), (std::vector<uint32_t>{0xFA61, 0xFFFFFFFF}));
 }
 
 }  // namespace
