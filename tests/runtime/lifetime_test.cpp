@@ -36,6 +36,7 @@ TEST(Lifetimes, StaticHandlesGoQuietlyAtExit) {
     static const Device late = open_another_device();
     early = late.upload(ramp(1000));
     late.launch(kAdd, Grid::cover(1000), *early, *early, 1);
+    late.launch(Kernel{"logs", [](In<int> x) { assert_(x[0] == 1); }}, Grid::cover(1), *early);
     std::exit(0);
   };
   EXPECT_EXIT(leave_with_work_queued(), testing::ExitedWithCode(0), "");

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstring>
 
+#include "backends/gpu/driver.hpp"
 #include "backends/vulkan/open.hpp"
 
 namespace cubelet::vulkan {
@@ -85,6 +86,7 @@ Staged Backend::start_download(Range source) {
 
 // The device copies each piece while the host takes the one before it out of staging memory.
 void Backend::download(Range source, void* target) {
+  gpu::refuse_late_in_exit();
   const auto start = [&](std::uint64_t skip) {
     return skip < source.bytes ? start_download(piece_of(source, skip)) : Staged{};
   };
@@ -140,6 +142,7 @@ void Backend::flush() {
 }
 
 void Backend::sync() {
+  gpu::refuse_late_in_exit();
   const Queue::Lock lock(queue_);
   queue_.finish();
   if (context_->own_instance) context_->own_instance->throw_validation_error();
