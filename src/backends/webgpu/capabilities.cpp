@@ -53,9 +53,10 @@ ir::Kernel probe_kernel(const wgsl::Features& features) {
   return kernel;
 }
 
+constexpr std::uint32_t kNvidia = 0x10DE;
+
 // AMD's and Intel's compilers, among others, choose a width for each shader.
 bool has_one_plane_width(const AdapterInfo& adapter) {
-  constexpr std::uint32_t kNvidia = 0x10DE;
   return adapter.vendor == kNvidia || adapter.kind == DeviceKind::Software || adapter.name.starts_with("Apple");
 }
 
@@ -97,6 +98,7 @@ wgsl::Features features_of(const Context& context) {
           .subgroup_barrier = context.has(WGPUNativeFeature_SubgroupBarrier),
           .fused_fma = true,
           .lane_stores = info_of(context.adapter()).graphics_api == WGPUBackendType_Vulkan,
+          .mangles_wide_division = info_of(context.adapter()).vendor == kNvidia,  // Seen on 580.
           .push_constant_bytes = context.push_constant_bytes()};
 }
 

@@ -22,7 +22,9 @@ Words operands_of(const Emitter& out, const Instruction& instruction) {
 // The same integer, mixed with a zero that the driver cannot see through.
 Word hidden(Emitter& out, Word value, DType dtype) {
   const Word never = out.apply(spv::OpIEqual, DType::Bool, {out.built_in(spv::BuiltInNumWorkgroups, 0), out.u32(0)});
-  const Word zero = out.select(dtype, never, out.number(dtype, 1), out.number(dtype, 0));
+  // Not 1, which makes the select a conversion from bool: NVIDIA's driver then reads the least f16 as 1.0.
+  constexpr std::uint64_t kNeverMixedIn = 0x5A;
+  const Word zero = out.select(dtype, never, out.number(dtype, kNeverMixedIn), out.number(dtype, 0));
   return out.apply(spv::OpBitwiseXor, dtype, {value, zero});
 }
 
@@ -105,7 +107,7 @@ Word emit_integer(Emitter& out, const Instruction& instruction, DType dtype) {
     case Op::Max:
     case Op::Lt:
     case Op::Le:
-      if (size_of(dtype) < 4 && out.features().misorders_narrow_integers) {
+      if (size_of(dtype) < 4 && out.features().mangles_narrow_integers) {
         return emit_order_in_words(out, instruction.op, dtype, in);
       }
       return emit_order(out, instruction.op, dtype, in);
@@ -223,8 +225,11 @@ Word emit_select(Emitter& out, const Instruction& select) {
 }
 
 Word emit_cast(Emitter& out, const Instruction& cast) {
-  const Word x = out.operand(cast, 0);
+  Word x = out.operand(cast, 0);
   const DType from = out.operand_type(cast, 0);
+  const bool computed = ir::family_of(out.kernel()[cast.operands[0]].op) != ir::Family::Memory;
+  if (is_integer(from) && size_of(from) < 4 && computed && out.features().mangles_narrow_integers)
+    x = hidden(out, x, from);
   const DType to = cast.type;
   if (to == DType::Bool) {
     return out.apply(is_float(from) ? spv::OpFUnordNotEqual : spv::OpINotEqual, to, {x, out.number(from, 0)});

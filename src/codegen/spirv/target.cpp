@@ -4,6 +4,7 @@
 #include "codegen/spirv/generate.hpp"
 #include "passes/emulate_fma.hpp"
 #include "passes/emulate_planes.hpp"
+#include "passes/emulate_wide_division.hpp"
 #include "passes/flatten_branches.hpp"
 #include "passes/lower_narrow_types.hpp"
 
@@ -105,6 +106,11 @@ passes::Target make_target(const DeviceProperties& properties, const Features& f
                         }};
   target.lowerings.push_back({"flatten_branches", passes::flatten_branches});
   if (features.plane_dim == 0) target.lowerings.push_back({"emulate_planes", passes::emulate_planes});
+  if (features.mangles_wide_division) {
+    target.lowerings.push_back({"emulate_wide_division", [properties](const ir::Kernel& kernel) {
+                                  return passes::emulate_wide_division(kernel, properties);
+                                }});
+  }
   if (!features.fused_fma) {
     target.lowerings.push_back(
         {"emulate_fma", [properties](const ir::Kernel& kernel) { return passes::emulate_fma(kernel, properties); }});

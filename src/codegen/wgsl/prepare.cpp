@@ -9,6 +9,7 @@
 #include "codegen/wgsl/unroll_loops.hpp"
 #include "passes/emulate_fma.hpp"
 #include "passes/emulate_planes.hpp"
+#include "passes/emulate_wide_division.hpp"
 #include "passes/lower_narrow_types.hpp"
 
 namespace cubelet::wgsl {
@@ -68,6 +69,11 @@ ir::Kernel run_passes(const ir::Kernel& traced, const DeviceProperties& properti
   if (!features.subgroups) {
     target.properties.min_plane_dim = target.properties.max_plane_dim = 1;
     target.lowerings.push_back({"emulate_planes", passes::emulate_planes});
+  }
+  if (features.mangles_wide_division) {
+    target.lowerings.push_back({"emulate_wide_division", [&](const ir::Kernel& kernel) {
+                                  return passes::emulate_wide_division(kernel, properties);
+                                }});
   }
   if (!features.fused_fma) {
     target.lowerings.push_back(

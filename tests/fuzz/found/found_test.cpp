@@ -125,6 +125,28 @@ TEST(Found, AZeroKeepsItsSignAcrossALoopThatMayReturn) {
   EXPECT_EQ(y.download(), std::vector(kUnits, 0x80000000U));
 }
 
+TEST(Found, AWideRemainderLeavesAnotherAlone) {
+  if (!device().properties().has_int64) GTEST_SKIP() << "the device has no 64-bit integers";
+  const Kernel kernel{"remainders", [](In<std::uint64_t> x, Out<uint32_t> y) {
+                        const U32 parity = cast<uint32_t>(x[0]) % 2;
+                        const U32 kept = y[parity * 3];
+                        for (const U64 turn : range(std::uint64_t{64})) return_if((turn >> turn) % 3 == 1);
+                        y[1] = kept;
+                      }};
+  const Device plain = without_optimization();
+  const auto y = plain.upload(ramp());
+  plain.launch(kernel, {}, plain.upload(std::vector<std::uint64_t>{0x1234'5678'9ABC'DEF1}), y);
+  EXPECT_EQ(y.download()[1], 3U);
+}
+
+TEST(Found, TheLeastShortIsNegatedAndWidened) {
+  const Kernel kernel{"widen", [](In<int16_t> x, Out<uint32_t> y) { y[unit_pos()] = cast<uint32_t>(-x[unit_pos()]); }};
+  const Device plain = without_optimization();
+  const auto y = plain.zeros<uint32_t>(2);
+  plain.launch(kernel, {.cubes = 1, .units = 2}, plain.upload(std::vector<int16_t>{-32768, 5}), y);
+  EXPECT_EQ(y.download(), (std::vector<uint32_t>{0xFFFF8000, 0xFFFFFFFB}));
+}
+
 TEST(Found, AHalfIsNegatedInABranchOnAnInfiniteQuotient) {
   if (device().properties().backend == "webgpu") GTEST_SKIP() << "WGSL does not promise infinities";
   const Kernel kernel{"negate", [](In<Float16> x, In<uint32_t> table, Out<uint32_t> y) {

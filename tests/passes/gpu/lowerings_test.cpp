@@ -13,6 +13,7 @@
 #include "ir/verify.hpp"
 #include "passes/emulate_fma.hpp"
 #include "passes/emulate_planes.hpp"
+#include "passes/emulate_wide_division.hpp"
 #include "passes/lower_narrow_types.hpp"
 
 namespace cubelet::passes {
@@ -269,6 +270,24 @@ void expect_fused(DType type, const DeviceProperties& properties) {
     const bool same =
         std::isnan(fused) ? std::isnan(result) : result == fused && std::signbit(result) == std::signbit(fused);
     ASSERT_TRUE(same) << std::hexfloat << a << " * " << b << " + " << c << " gave " << result;
+  }
+}
+
+TEST(EmulateWideDivision, GivesTheSameQuotientsAndRemainders) {
+  for (const DType type : {DType::U64, DType::I64}) {
+    for (const Op op : {Op::Div, Op::Rem}) {
+      for (const unsigned shift : {0U, 13U, 40U}) {
+        Sample sample;
+        ir::Builder& out = sample.out;
+        const Id dividend = out.with_constant(Op::Shr, sample.load(0, type, sample.unit), shift);
+        const Id other = sample.load(0, type, out.with_constant(Op::Add, sample.unit, kUnits + 1));
+        const Id shortened = out.binary(Op::Shr, other, out.cast(out.with_constant(Op::Mul, sample.unit, 4), type));
+        sample.store(1, sample.unit, out.binary(op, dividend, out.with_constant(Op::Or, shortened, 1)));
+        const ir::Kernel emulated = emulate_wide_division(sample.kernel, {});
+        EXPECT_EQ(count(emulated, Op::Rem), 0);
+        EXPECT_EQ(run(emulated, 0, 0), run(sample.kernel, 0, 0)) << name_of(type) << ' ' << shift;
+      }
+    }
   }
 }
 
