@@ -64,8 +64,8 @@ Word emit_order(Emitter& out, Op op, DType dtype, const Words& in) {
 // One operand is hidden, or the driver would narrow the operation again. Comparisons come here too, since a driver
 // makes a maximum of one that feeds a select.
 Word emit_order_in_words(Emitter& out, Op op, DType dtype, const Words& in) {
-  const Words words{out.resize(in[0], dtype, DType::I32),
-                    hidden(out, out.resize(in[1], dtype, DType::I32), DType::I32)};
+  const auto widen = [&](Word narrow) { return out.resize(hidden(out, narrow, dtype), dtype, DType::I32); };
+  const Words words{widen(in[0]), hidden(out, widen(in[1]), DType::I32)};
   const Word result = emit_order(out, op, DType::I32, words);
   return ir::family_of(op) == ir::Family::Comparison ? result : out.resize(result, DType::I32, dtype);
 }

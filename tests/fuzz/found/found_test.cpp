@@ -147,6 +147,14 @@ TEST(Found, TheLeastShortIsNegatedAndWidened) {
   EXPECT_EQ(y.download(), (std::vector<uint32_t>{0xFFFF8000, 0xFFFFFFFB}));
 }
 
+TEST(Found, TheLeastShortIsNegatedAndCompared) {
+  const Kernel kernel{"floor", [](In<int16_t> x, Out<int16_t> y) { y[unit_pos()] = max(-x[unit_pos()], 0); }};
+  const Device plain = without_optimization();
+  const auto y = plain.zeros<int16_t>(2);
+  plain.launch(kernel, {.cubes = 1, .units = 2}, plain.upload(std::vector<int16_t>{-32768, -5}), y);
+  EXPECT_EQ(y.download(), (std::vector<int16_t>{0, 5}));
+}
+
 TEST(Found, AHalfIsNegatedInABranchOnAnInfiniteQuotient) {
   if (device().properties().backend == "webgpu") GTEST_SKIP() << "WGSL does not promise infinities";
   const Kernel kernel{"negate", [](In<Float16> x, In<uint32_t> table, Out<uint32_t> y) {
