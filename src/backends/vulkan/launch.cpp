@@ -18,7 +18,7 @@ constexpr std::uint64_t kWidestAccess = 16;
 // Vulkan has no empty range. Every access to an empty buffer is out of bounds, so any range will do for one.
 VkDescriptorBufferInfo descriptor_for(const Capabilities& capabilities, const Pipeline& pipeline, const Block& block,
                                       const runtime::Range& range) {
-  if (range.bytes == 0) return {block.buffer, 0, std::min(kWordBytes, block.bytes)};
+  if (range.bytes == 0) return {block.buffer, 0, std::clamp<std::uint64_t>(block.bytes, 1, kWordBytes)};
   const VkPhysicalDeviceLimits& limits = capabilities.limits;
   const std::uint64_t begin = round_down(range.offset, std::max(limits.minStorageBufferOffsetAlignment, kWidestAccess));
   const std::uint64_t bytes = std::min(round_up(range.offset + range.bytes, kWordBytes), block.bytes) - begin;

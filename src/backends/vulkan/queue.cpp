@@ -59,8 +59,8 @@ bool Queue::is_far_ahead() const {
 }
 
 Batch& Queue::batch() {
-  if (open_) return *open_;
   if (failure_) throw Error(*failure_);
+  if (open_) return *open_;
   poll();
   while (is_far_ahead()) {
     check_fatal(wait_for(context_, *running_.front()), "wait for the device");
