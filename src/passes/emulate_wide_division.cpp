@@ -15,13 +15,13 @@ constexpr unsigned kBits = 64;
 U64 divide_unsigned(Op op, const U64& dividend, const U64& divisor) {
   U64 quotient = dividend;
   U64 rest;
-  if_((dividend | divisor) >> kBits / 2 == 0, [&] {
+  if_((dividend | divisor) <= UINT32_MAX, [&] {
     quotient = cast<U64>(cast<U32>(dividend) / cast<U32>(divisor));
     rest = dividend - quotient * divisor;
   }).else_([&] {
     // The dividend's bits leave `quotient` at the top as the quotient's enter at the bottom.
     for ([[maybe_unused]] const U32 bit : range(kBits).unroll(1)) {
-      const Bool carries = rest >> (kBits - 1) != 0;
+      const Bool carries = (rest >> (kBits - 1)) != 0;
       rest = rest << 1 | quotient >> (kBits - 1);
       const Bool fits = carries | (rest >= divisor);
       rest = select(fits, rest - divisor, rest);
