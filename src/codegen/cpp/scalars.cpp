@@ -53,7 +53,20 @@ Result on_bits(Op op, DType type) {
   }
 }
 
+/// ptxas 13 widens a 16-bit negation without wrapping it first, so that -(-32768) comes out as 32768. Whatever NVVM
+/// could turn into one is done in 32 bits, in assembly, which it cannot narrow.
+Result on_shorts(Op op, DType type) {
+  const auto wide = [](std::string_view instruction) { return ptx(instruction, DType::I32, DType::I32, 2); };
+  if (op == Op::Add || op == Op::Sub) return wide(fmt::format("{}.s32", ir::info(op).name));
+  if (op == Op::Mul) return wide("mul.lo.s32");
+  if (op == Op::Neg || (op == Op::Abs && is_signed(type))) {
+    return ptx(fmt::format("{}.s32", ir::info(op).name), DType::I32, DType::I32, 1);
+  }
+  return std::nullopt;
+}
+
 Result on_integers(Op op, DType type) {
+  if (Result widened = size_of(type) == 2 ? on_shorts(op, type) : std::nullopt) return widened;
   // Signed overflow is undefined in C++, and narrow types are promoted to int, so what may wrap is done unsigned.
   const DType wrapping = size_of(type) == 8 ? DType::U64 : DType::U32;
   const std::string_view as = name_of(wrapping);
