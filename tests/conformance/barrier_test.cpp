@@ -118,14 +118,18 @@ TEST(Barrier, ThatSomeUnitsWouldMissIsAnErrorWithBothLines) {
                              sync_cube();
                            });
                          }};
-  EXPECT_TRUE(throws(ErrorKind::InvalidKernel, {line(-3), "branch on line " + std::to_string(__LINE__ - 4)},
+  const std::string barrier = line(-3);
+  const std::string branch = "branch on line " + std::to_string(__LINE__ - 5);
+  EXPECT_TRUE(throws(ErrorKind::InvalidKernel, {barrier, branch},
                      [&] { device().launch(in_branch, {.cubes = 1, .units = 256}); }));
 
   const Kernel after_return{"after_return", [](Index count) {
                               return_if(absolute_pos() >= count);
                               sync_cube();
                             }};
-  EXPECT_TRUE(throws(ErrorKind::InvalidKernel, {line(-2), "return_if() on line " + std::to_string(__LINE__ - 3)},
+  const std::string late_barrier = line(-2);
+  const std::string exit = "return_if() on line " + std::to_string(__LINE__ - 4);
+  EXPECT_TRUE(throws(ErrorKind::InvalidKernel, {late_barrier, exit},
                      [&] { device().launch(after_return, Grid::cover(100), 100); }));
 }
 

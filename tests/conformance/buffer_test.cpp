@@ -178,7 +178,8 @@ TEST(Failures, ATypeThatTheDeviceLacksIsAnError) {
   if (has(DType::F64) && has(DType::I64)) GTEST_SKIP() << "the device has every type";
   const DType missing = has(DType::F64) ? DType::I64 : DType::F64;
   const Kernel kernel{"too_wide", [&](Out<float> y) { y[0] = cast<float>(cast(y[0], missing) / 3); }};
-  EXPECT_TRUE(throws(ErrorKind::Unsupported, {line(-1), "lacks"},
+  const std::array lines{line(-1)};
+  EXPECT_TRUE(throws(ErrorKind::Unsupported, {lines[0], "lacks"},
                      [&] { device().launch(kernel, kOneUnit, device().zeros<float>(1)); }));
 }
 

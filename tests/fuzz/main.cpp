@@ -92,8 +92,8 @@ bool test_device(const std::string& name, const Settings& settings) {
       const std::uint64_t number = next++;
       if (number >= settings.count) return;
       const std::uint64_t seed = settings.first + number;
-      *fmt::format_to_n(last_words.data(), last_words.size() - 1, "fuzz crashed at seed {} on {}\n", seed, name).out =
-          0;
+      const std::string words = fmt::format("fuzz crashed at seed {} on {}\n", seed, name);
+      last_words[words.copy(last_words.data(), last_words.size() - 1)] = 0;
       if (settings.print != 0) fmt::print("seed {}\n{}", seed, print(tester.program_for(seed)));
       if (const auto report = tester.test(seed, static_cast<int>(std::min<std::uint64_t>(settings.shrink, 1 << 30)))) {
         ++failures;

@@ -38,7 +38,8 @@ TEST(Scopes, AValueStaysInItsBranch) {
     });
     b.ints[1] = *kept;
   };
-  EXPECT_TRUE(throws(ErrorKind::InvalidKernel, {line(-2) + ": ", "outside its branch", "starts at " + line(-5)},
+  const std::array lines{line(-2), line(-5)};
+  EXPECT_TRUE(throws(ErrorKind::InvalidKernel, {lines[0] + ": ", "outside its branch", "starts at " + lines[1]},
                      [&] { launch(body); }));
 }
 
@@ -168,7 +169,8 @@ TEST(Limits, OnNestingIsAHundred) {
     if_(unit_pos() == 0, [&] { b.floats[0] += 1; });
   };
   launch([&](B b) { nest(b, 99); });
-  EXPECT_TRUE(throws(ErrorKind::LimitExceeded, {line(-4), "more than 100 deep"},
+  const std::array lines{line(-4)};
+  EXPECT_TRUE(throws(ErrorKind::LimitExceeded, {lines[0], "more than 100 deep"},
                      [&] { launch([&](B b) { nest(b, INT32_MAX); }); }));
 }
 

@@ -194,7 +194,8 @@ TEST(FloatFunctions, WorkOnEachLaneOfAVector) {
 
 TEST(FloatFunctions, NameATypeThatTheyDoNotTake) {
   const auto scaled = [](Traced a, Traced) { return std::vector<Scalar>{ldexp(a, 1)}; };
-  EXPECT_TRUE(throws(ErrorKind::InvalidKernel, {line(-1), "ldexp does not work on i32"},
+  const std::string where = line(-1);
+  EXPECT_TRUE(throws(ErrorKind::InvalidKernel, {where, "ldexp does not work on i32"},
                      [&] { const Evaluator unused(DType::I32, scaled); }));
 }
 

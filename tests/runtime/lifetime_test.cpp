@@ -31,6 +31,8 @@ TEST(Lifetimes, HandlesGoInAnyOrderWithWorkQueued) {
 
 TEST(Lifetimes, StaticHandlesGoQuietlyAtExit) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
+  // A graphics driver may be gone by then, so its handles are left to the operating system on purpose.
+  const ScopedVariable leaks("LSAN_OPTIONS", "detect_leaks=0");
   const auto leave_with_work_queued = [] {
     static std::optional<Buffer<int>> early;  // Made before the device, so it goes after all that opening sets up.
     static const Device late = open_another_device();

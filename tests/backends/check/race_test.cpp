@@ -175,7 +175,8 @@ TEST(CheckRaces, VectorsThatOverlapScalarsOfTheSameBuffer) {
   device.launch(kernel, {.cubes = 1, .units = 16}, data.vectorized(4), data, 3);
   EXPECT_NO_THROW(device.sync());
   device.launch(kernel, {.cubes = 1, .units = 16}, data.vectorized(4), data, 4);
-  EXPECT_TRUE(test::throws(ErrorKind::KernelFault, {"race on index 4 of buffer 0", test::line(-6), test::line(-5)},
+  const std::array lines{test::line(-6), test::line(-5)};
+  EXPECT_TRUE(test::throws(ErrorKind::KernelFault, {"race on index 4 of buffer 0", lines[0], lines[1]},
                            [&] { device.sync(); }));
 }
 

@@ -71,6 +71,9 @@ TEST(WebGpuLibraryDeathTest, AMissingLibraryIsAnErrorThatSaysWhatWasTried) {
   EXPECT_EXIT(open_without(), testing::ExitedWithCode(0), "");
 }
 
+// A driver's handles are left alone late in `exit`, which a leak checker in the child would report.
+void expect_handles_to_be_left() { setenv("LSAN_OPTIONS", "detect_leaks=0", 1); }
+
 // The buffer is older than its device, so it closes that device late in `exit`.
 template <class Body>
 void leave_queued(Body body) {
@@ -82,6 +85,7 @@ void leave_queued(Body body) {
 
 TEST(WebGpuExitDeathTest, IsQuietAfterAnEarlierDeviceWasClosed) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
+  expect_handles_to_be_left();
   const auto reopen = [] {
     Device::open("webgpu");
     leave_queued([](Out<int> y) { y[0] = 1; });
@@ -92,6 +96,7 @@ TEST(WebGpuExitDeathTest, IsQuietAfterAnEarlierDeviceWasClosed) {
 
 TEST(WebGpuExitDeathTest, SaysThatALogCanNoLongerBeRead) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
+  expect_handles_to_be_left();
   const auto leave_unread = [] {
     leave_queued([](Out<int> y) { print("{}\n", y[0]); });
     std::exit(0);
