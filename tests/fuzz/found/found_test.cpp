@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "os/os.hpp"
 #include "runtime/device_access.hpp"
 #include "support/devices.hpp"
 
@@ -25,7 +26,9 @@ std::vector<uint32_t> ramp() {
 }
 
 Device without_optimization() {
-  return runtime::make_device(runtime::open_backend(device().properties().backend), {.optimize = false});
+  // With the options that the device under test has, and without an inspector.
+  const std::string name = os::environment("CUBELET_DEVICE").value_or(device().properties().backend);
+  return runtime::make_device(runtime::open_backend(name.substr(0, name.find('+'))), {.optimize = false});
 }
 
 TEST(Found, OrderedAtomicInALoopOfUnevenLength) {
