@@ -3,4 +3,5 @@
 
 #include <cubelet/lang/language.hpp>
 #include <cubelet/runtime/device.hpp>
+#include <cubelet/runtime/settings.hpp>
 #include <cubelet/runtime/strided_buffer.hpp>

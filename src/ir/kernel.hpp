@@ -25,6 +25,9 @@ inline constexpr Id kNoId = std::numeric_limits<Id>::max();
 inline constexpr std::size_t kMaxInstructions = 1'000'000;
 inline constexpr std::size_t kMaxNesting = 100;
 
+/// The widest access, in bytes, and so the most alignment that is worth knowing.
+inline constexpr std::uint32_t kMaxAlignment = 16;
+
 enum class Space : std::uint8_t { Buffer, Shared, Local };
 
 /// An array that a kernel can address. Two memories overlap only if neither is writable: a range that is bound twice

@@ -13,8 +13,6 @@ namespace {
 using lang::ArrayEntry;
 using lang::Tracer;
 
-constexpr std::uint32_t kMaxAlignment = 16;
-
 ir::Access whole_element(std::uint32_t memory, std::uint32_t stride, std::uint32_t alignment) {
   return {.memory = memory, .stride = stride, .alignment = static_cast<std::uint8_t>(std::gcd(stride, alignment))};
 }
@@ -108,7 +106,7 @@ Array declare(Storage storage, ElementLayout layout, std::int64_t count, Format 
             shared ? "cube" : "unit");
   }
 
-  const std::uint32_t alignment = std::gcd(is_struct ? layout.struct_alignment : stride, kMaxAlignment);
+  const std::uint32_t alignment = std::gcd(is_struct ? layout.struct_alignment : stride, ir::kMaxAlignment);
   const auto memory = static_cast<std::uint32_t>(tracer.kernel.memories.size());
   tracer.kernel.memories.push_back({.space = shared ? ir::Space::Shared : ir::Space::Local,
                                     .element = lang::stored_as(format.dtype),

@@ -32,6 +32,9 @@ struct Signature {
   std::array<int, 3> units{1, 1, 1};
   bool flat_grid = true;    // One cube along y and z.
   bool split_grid = false;  // Run as several dispatches, each told where it starts.
+  /// If not 0, the last buffer has the grid's cubes along this many axes. The launch then has a fixed number of cubes,
+  /// all along x, which loop over those.
+  std::uint32_t indirect_axes = 0;
   bool wide_index = false;
   bool unchecked = false;
   bool fast_math = false;

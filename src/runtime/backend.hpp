@@ -1,71 +1,67 @@
-// What the runtime asks of a back end. Arguments are checked before they get here, and no range is empty.
+// What the runtime asks of a back end: memory, code and queues.
 #pragma once
 
 #include <cubelet/ir/properties.hpp>
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "ir/kernel.hpp"
 #include "passes/pipeline.hpp"
+#include "runtime/queue.hpp"
 
 namespace cubelet::runtime {
 
-/// A block of device memory that starts on a multiple of 256 bytes. It may be destroyed while queued work still uses
-/// it, but never after its back end.
-class Allocation {
- public:
-  Allocation() = default;
-  Allocation(const Allocation&) = delete;
-  Allocation& operator=(const Allocation&) = delete;
-  virtual ~Allocation() = default;
-};
-
-/// A compiled kernel, with the same lifetime rule as an Allocation.
-class Program {
- public:
-  Program() = default;
-  Program(const Program&) = delete;
-  Program& operator=(const Program&) = delete;
-  virtual ~Program() = default;
-};
-
-/// Bytes of an allocation. The offset is a multiple of the size of the scalars in them, and of nothing more.
-struct Range {
-  Allocation* allocation = nullptr;
-  std::uint64_t offset = 0;
-  std::uint64_t bytes = 0;
-
-  bool operator==(const Range&) const = default;
-  [[nodiscard]] bool overlaps(const Range& other) const {
-    return allocation == other.allocation && bytes != 0 && other.bytes != 0 && offset < other.offset + other.bytes &&
-           other.offset < offset + bytes;
-  }
-};
-
-/// One run of a program, within the device's `max_cubes`.
-struct Dispatch {
-  std::array<std::uint64_t, 3> cubes{};
-  /// By `ir::Memory::binding`. Here a range may be empty, though it still has an allocation.
-  std::span<const Range> buffers;
-  /// By `ir::Parameter::number`, each in the low bits of its word.
-  std::span<const std::uint64_t> scalars;
-};
-
 struct CompileOptions {
   passes::Options passes;
+  /// Whether profilers should see the kernel's source lines. Such code is not stored.
+  bool debug_info = false;
   /// Takes generated source and the extension for its file. It is empty unless dumps were asked for.
   std::function<void(std::string_view extension, std::string_view contents)> dump;
+  /// Takes the bytes from which `Backend::load` makes the same program. It is empty if nothing would keep them.
+  std::function<void(std::string code)> keep;
 };
 
-/// One open device. Work runs in the order that it was given. Any thread may call any function at any time, and every
-/// failure is an Error. The destructor waits for queued work.
+/// What a back end's code depends on besides the kernel, the options and Cubelet's version.
+struct Toolchain {
+  std::string target;             // Code runs on every device that has the same.
+  std::string compiler;           // Its name and version; empty if it is missing, when code from any version will do.
+  bool loading_compiles = false;  // The API takes only source, so that stored code still counts as a compilation.
+};
+
+/// How the pool may use a back end's memory.
+enum class Pooling : std::uint8_t {
+  Split,  // Many buffers share an allocation.
+  Whole,  // An allocation is reused, and holds one buffer at a time.
+  None,   // Each buffer is a new allocation.
+};
+
+/// A step of a graph: a call of the queue's function by that name.
+struct GraphNode {
+  enum class Kind : std::uint8_t { Launch, Copy, Fill, StartUpload, StartDownload };
+
+  Kind kind = Kind::Launch;
+  const Program* program = nullptr;
+  Dispatch dispatch;
+  Range source;
+  Range target;
+  std::span<const std::byte> pattern;
+};
+
+class NativeGraph : public Resource {
+ public:
+  /// Gives a launch other scalars and buffers, for the replays that follow.
+  virtual void update(std::size_t node, const GraphNode& launch) = 0;
+};
+
+/// One open device. Any thread may call any function at any time, and every failure is an Error. The destructor waits
+/// for queued work.
 class Backend {
  public:
   Backend() = default;
@@ -76,20 +72,26 @@ class Backend {
   [[nodiscard]] virtual const DeviceProperties& properties() const = 0;
 
   virtual std::unique_ptr<Allocation> allocate(std::uint64_t bytes) = 0;
-  /// Has read `source` by the time it returns.
-  virtual void upload(const void* source, Range target) = 0;
-  /// Waits for earlier work as `sync` does, and for the copy.
-  virtual void download(Range source, void* target) = 0;
-  /// The ranges have one size and do not overlap, but may be of one allocation.
-  virtual void copy(Range source, Range target) = 0;
-  /// Repeats `pattern`, which has 1, 2 or 4 bytes; the range's offset and size are multiples of that.
-  virtual void fill(Range target, std::span<const std::byte> pattern) = 0;
+  /// Memory on the host that the device copies from and to by itself. The default is ordinary memory.
+  virtual std::unique_ptr<Allocation> allocate_host(std::uint64_t bytes);
+  [[nodiscard]] virtual Pooling pooling() const { return Pooling::Split; }
 
-  /// Compiles a kernel as traced, which has passed `passes::validate`.
+  /// Compiles a kernel as traced, which has passed `passes::validate`. It holds up no other call.
   virtual std::unique_ptr<Program> compile(const ir::Kernel& traced, const CompileOptions& options) = 0;
-  virtual void launch(const Program& program, const Dispatch& dispatch) = 0;
-  /// Waits for earlier work, and throws the first failure of it that has not been thrown yet.
-  virtual void sync() = 0;
+  /// Nothing, if the back end has no code to store.
+  [[nodiscard]] virtual std::optional<Toolchain> toolchain() const { return std::nullopt; }
+  /// The program of which `CompileOptions::keep` got `code`, for a kernel with the same hash and on the same target.
+  /// `traced` has today's name and lines. If it throws, the kernel is compiled.
+  virtual std::unique_ptr<Program> load(const ir::Kernel& traced, std::string_view code);
+
+  /// The queue that every back end has.
+  virtual CommandQueue& queue() = 0;
+  /// Whether it has `open_queue`.
+  [[nodiscard]] virtual bool has_more_queues() const { return false; }
+  /// Another queue, which may run at the same time as the others. Its destructor waits for its work.
+  virtual std::unique_ptr<CommandQueue> open_queue() { return nullptr; }
+  /// A graph that runs `nodes` one after the other, or null if the runtime should make those calls itself.
+  virtual std::unique_ptr<NativeGraph> make_graph(std::span<const GraphNode> /*nodes*/) { return nullptr; }
 };
 
 /// A back end that `Device::open` can name.

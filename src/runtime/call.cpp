@@ -43,7 +43,7 @@ std::uint32_t Call::add_buffer(const Region& region, Form form, std::size_t stru
   return buffers.add({&region, form.vector ? width : 0, writable, add_word(region.count), parameter_}, "buffers");
 }
 
-std::uint32_t Call::add_scalar(const Number& number, Form form) {
+std::uint32_t Call::add_scalar(const Number& number, Form form, ScalarState* source) {
   DType dtype = form.dtype;
   if (form.index) dtype = is_signed(dtype) ? DType::I64 : DType::U64;
   if (dtype == DType::None) {
@@ -60,11 +60,13 @@ std::uint32_t Call::add_scalar(const Number& number, Form form) {
   if (form.index) note_size(is_signed(dtype) && ir::sign_extend(real, dtype) < 0 ? -real : real);
   const std::uint32_t first = add_word(real);
   if (is_complex(dtype)) add_word(imaginary);
+  if (source != nullptr) changing.add({source, dtype, form.index, false, first, parameter_}, "graph scalars");
   return first;
 }
 
-std::uint32_t Call::add_divisor(const Number& number) {
-  const std::uint32_t first = add_scalar(number, kFormOf<IndexElement>);
+std::uint32_t Call::add_divisor(const Number& number, ScalarState* source) {
+  const std::uint32_t first = add_scalar(number, kFormOf<IndexElement>, source);
+  if (source != nullptr) changing.all().back().is_divisor = true;
   for (std::uint32_t rest = 1; rest < kDivisorScalars; ++rest) add_word(0);
   divisors.add(first, "divisors");
   return first;

@@ -14,31 +14,53 @@ constexpr std::array<std::byte, sizeof(std::uint32_t)> kZeroWord{};
 
 }  // namespace
 
-void DeviceLog::record(Backend& backend, const std::shared_ptr<const LogSites>& sites,
-                       detail::Callback<void, Range, std::uint32_t> launch) {
-  const std::lock_guard lock(mutex_);
-  if (!memory_) {
-    auto memory = backend.allocate(words(lang::kLogWords).bytes);
-    backend.fill({memory.get(), 0, words(lang::kLogWords).bytes}, kZeroWord);
-    memory_ = std::move(memory);
+DeviceLog::Writing::Writing(DeviceLog& log, Backend& backend, CommandQueue& queue) : log_(log), lock_(log.mutex_) {
+  if (!log.memory_) {
+    auto allocation = backend.allocate(memory().bytes);
+    queue.fill({allocation.get(), 0, memory().bytes}, kZeroWord);
+    log.memory_ = std::move(allocation);
   }
-  const auto [entry, is_new] = first_site_.try_emplace(sites.get(), static_cast<std::uint32_t>(sites_.size() + 1));
-  if (is_new) {
-    for (const lang::LogSite& site : sites->sites) sites_.push_back({sites, &site});
-  }
-  in_use_.store(true, std::memory_order_release);
-  launch(words(lang::kLogWords), entry->second);
+  log.in_use_.store(true, std::memory_order_release);
 }
 
-void DeviceLog::read(Backend& backend) {
+std::uint32_t DeviceLog::Writing::add(const std::shared_ptr<const LogSites>& sites) {
+  const auto next = static_cast<std::uint32_t>(log_.sites_.size() + 1);
+  const auto [entry, is_new] = log_.first_site_.try_emplace(sites.get(), next);
+  if (is_new) {
+    for (const lang::LogSite& site : sites->sites) log_.sites_.push_back({sites, &site});
+  }
+  return entry->second;
+}
+
+void DeviceLog::drain(CommandQueue* queue) {
+  if (!is_in_use()) return;
   const std::lock_guard lock(mutex_);
+  if (failure_) {
+    in_use_.store(!sites_.empty(), std::memory_order_release);
+    std::rethrow_exception(std::exchange(failure_, nullptr));
+  }
+  if (queue != nullptr && !sites_.empty()) read(*queue);
+}
+
+void DeviceLog::collect(CommandQueue& queue) noexcept {
+  try {
+    queue.sync();
+    drain(&queue);
+  } catch (const Error&) {
+    const std::lock_guard lock(mutex_);
+    failure_ = std::current_exception();
+    in_use_.store(true, std::memory_order_release);
+  }
+}
+
+void DeviceLog::read(CommandQueue& queue) {
   std::vector<std::uint32_t> log(lang::kLogRecords);
-  backend.download(words(log.size()), log.data());
+  queue.download(words(log.size()), log.data());
   if (log[lang::kLogUsed] != 0) {
     log.resize(std::min<std::size_t>(log.size() + log[lang::kLogUsed], lang::kLogWords));
-    backend.download(words(log.size()), log.data());
+    queue.download(words(log.size()), log.data());
   }
-  if (log[lang::kLogUsed] != 0 || log[lang::kLogFailedSite] != 0) backend.fill(words(log.size()), kZeroWord);
+  if (log[lang::kLogUsed] != 0 || log[lang::kLogFailedSite] != 0) queue.fill(words(log.size()), kZeroWord);
   const std::vector<Site> sites = std::exchange(sites_, {});
   first_site_.clear();
   in_use_.store(false, std::memory_order_release);

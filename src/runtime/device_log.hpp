@@ -1,9 +1,8 @@
 // Collects what kernels print, and the first assertion that fails.
 #pragma once
 
-#include <cubelet/lang/detail/callback.hpp>
-
 #include <atomic>
+#include <exception>
 #include <mutex>
 #include <unordered_map>
 #include <vector>
@@ -19,18 +18,31 @@ struct LogSites {
   std::vector<lang::LogSite> sites;
 };
 
+/// The log of one queue.
 class DeviceLog {
  public:
-  /// Calls `launch` with the log's memory and the number there of the first of `sites`, which are kept until they have
-  /// been reported, even if their kernel goes.
-  void record(Backend& backend, const std::shared_ptr<const LogSites>& sites,
-              detail::Callback<void, Range, std::uint32_t> launch);
+  /// Keeps the log from being read while launches that write to it are queued.
+  class Writing {
+   public:
+    Writing(DeviceLog& log, Backend& backend, CommandQueue& queue);
 
-  /// If anything may have been logged: waits for it, writes the prints to standard output, and throws a failed
-  /// assertion.
-  void drain(Backend& backend) {
-    if (in_use_.load(std::memory_order_acquire)) read(backend);
-  }
+    [[nodiscard]] Range memory() const { return log_.words(lang::kLogWords); }
+    /// The number in the log of the first of `sites`, which are kept until they have been reported, even if their
+    /// kernel goes.
+    std::uint32_t add(const std::shared_ptr<const LogSites>& sites);
+
+   private:
+    DeviceLog& log_;
+    std::lock_guard<std::mutex> lock_;
+  };
+
+  /// Whether anything may have been logged.
+  [[nodiscard]] bool is_in_use() const { return in_use_.load(std::memory_order_acquire); }
+  /// If so: waits for it, writes the prints to standard output, and throws a failed assertion. `queue` is null if it
+  /// has gone since `collect`.
+  void drain(CommandQueue* queue);
+  /// Waits for the queue, and keeps its failure for the next `drain`.
+  void collect(CommandQueue& queue) noexcept;
 
  private:
   struct Site {
@@ -38,11 +50,12 @@ class DeviceLog {
     const lang::LogSite* site;
   };
 
-  void read(Backend& backend);
+  void read(CommandQueue& queue);
   [[nodiscard]] Range words(std::uint64_t count) const { return {memory_.get(), 0, count * sizeof(std::uint32_t)}; }
 
   std::mutex mutex_;
   std::atomic<bool> in_use_{false};
+  std::exception_ptr failure_;
   std::unique_ptr<Allocation> memory_;
   std::vector<Site> sites_;  // Site n of the log is at n - 1.
   std::unordered_map<const LogSites*, std::uint32_t> first_site_;

@@ -1,7 +1,12 @@
 // A device's identity, and the checks that every use of it shares.
 #include "runtime/device_state.hpp"
 
+#include <cstdio>
+
 #include "ir/fail.hpp"
+#include "runtime/memory/block.hpp"
+#include "runtime/profile/timeline.hpp"
+#include "runtime/store/store.hpp"
 
 namespace cubelet::detail {
 namespace {
@@ -11,18 +16,31 @@ std::uint64_t next_device_id() {
   return ++last;
 }
 
-bool has_driver(const DeviceProperties& properties) {
-  return properties.backend != "cpu" && properties.backend != "check";
-}
-
 }  // namespace
 
-DeviceState::DeviceState(std::unique_ptr<runtime::Backend> backend, passes::Options options)
+DeviceState::DeviceState(std::unique_ptr<runtime::Backend> backend, passes::Options options, runtime::Config settings)
     : backend_(std::move(backend)),
-      has_driver_(has_driver(backend_->properties())),
       id(next_device_id()),
       properties(backend_->properties()),
-      pass_options(std::move(options)) {}
+      runs_on_host(properties.backend == "cpu" || properties.backend == "check"),
+      pass_options(std::move(options)),
+      config(std::move(settings)),
+      lanes(*backend_),
+      pool(*backend_, lanes, describe(), config.memory_limit),
+      kernels(id),
+      store(std::make_unique<runtime::Store>(config)),
+      timeline(runtime::Timeline::open(config, describe())) {}
+
+// No sync is left to write the last prints or to throw a failed assertion, and neither may go unseen.
+DeviceState::~DeviceState() {
+  for (runtime::Lane* lane : lanes.all()) {
+    try {
+      lanes.drain_log(*lane);
+    } catch (const Error& error) {
+      std::fprintf(stderr, "cubelet: a device was closed before a sync could throw this: %s\n", error.what());
+    }
+  }
+}
 
 std::string DeviceState::describe() const {
   return fmt::format("{} device {} ({})", properties.backend, id, properties.name);
@@ -35,20 +53,14 @@ void DeviceState::fail_orphaned() const {
        describe());
 }
 
-runtime::Range DeviceState::range_of(const Region& region, std::string_view role) const {
+void DeviceState::require_own(const Region& region, std::string_view role) const {
   if (!region.block) {
     fail(ErrorKind::InvalidArgument, "{} has no memory: it was made by default, or moved from", role);
   }
   if (region.block->device.get() != this) {
-    fail(ErrorKind::InvalidArgument, "{} belongs to {}, and is used on {}. Download it, and upload it there.", role,
+    fail(ErrorKind::InvalidArgument, "{} belongs to {}, and is used on {}. Move it there with Device::copy.", role,
          region.block->device->describe(), describe());
   }
-  return {region.block->allocation.get(), region.offset, region.bytes()};
-}
-
-void DeviceState::sync() {
-  backend().sync();
-  log.drain(backend());
 }
 
 }  // namespace cubelet::detail

@@ -7,62 +7,82 @@
 
 #include "os/os.hpp"
 #include "runtime/backend.hpp"
-#include "runtime/device_log.hpp"
+#include "runtime/config.hpp"
 #include "runtime/kernel_cache.hpp"
+#include "runtime/memory/pool.hpp"
+#include "runtime/streams/lanes.hpp"
+
+namespace cubelet::runtime {
+
+class Store;
+class Timeline;
+
+struct Counters {
+  using Counter = std::atomic<std::uint64_t>;
+
+  Counter launches{0};
+  Counter cold_launches{0};  // Those that had to wait for their code.
+  Counter compilations{0};
+  Counter disk_hits{0};
+  Counter tunings{0};
+  Counter uploaded_bytes{0};
+  Counter downloaded_bytes{0};
+};
+
+}  // namespace cubelet::runtime
 
 namespace cubelet::detail {
 
+/// Lets go of what an owning pointer has, and does not release it. See `DeviceState::is_orphaned`.
+template <class Owner>
+void abandon(Owner owner) {
+  std::ignore = std::make_unique<Owner>(std::move(owner)).release();
+}
+
 class DeviceState : public std::enable_shared_from_this<DeviceState> {
  public:
-  DeviceState(std::unique_ptr<runtime::Backend> backend, passes::Options options);
+  DeviceState(std::unique_ptr<runtime::Backend> backend, passes::Options options, runtime::Config settings);
+  DeviceState(const DeviceState&) = delete;
+  DeviceState& operator=(const DeviceState&) = delete;
+  ~DeviceState();
 
-  /// Throws if this process is a fork of the one that opened a GPU.
-  [[nodiscard]] runtime::Backend& backend() const {
+  /// These two throw if this process is a fork of the one that opened a GPU.
+  void require_usable() const {
     if (is_orphaned()) fail_orphaned();
+  }
+  [[nodiscard]] runtime::Backend& backend() const {
+    require_usable();
     return *backend_;
   }
 
   /// After a fork, a driver's threads are gone and its handles are the parent's, so they must not even be released.
-  [[nodiscard]] bool is_orphaned() const { return has_driver_ && os::fork_generation() != generation_; }
+  [[nodiscard]] bool is_orphaned() const { return !runs_on_host && os::fork_generation() != generation_; }
 
   /// How messages refer to it, such as "cuda device 2 (NVIDIA H100)".
   [[nodiscard]] std::string describe() const;
 
-  /// The bytes behind a region, which must be this device's. `role` says what it is to the caller.
-  [[nodiscard]] runtime::Range range_of(const Region& region, std::string_view role) const;
-
-  /// Waits for queued work, writes what it printed, and throws its first failure.
-  void sync();
+  /// Throws unless a region is this device's. `role` says what it is to the caller.
+  void require_own(const Region& region, std::string_view role) const;
 
  private:
   [[noreturn]] void fail_orphaned() const;
 
   std::unique_ptr<runtime::Backend> backend_;  // Before all that it made, so that it goes last.
   std::uint32_t generation_ = os::fork_generation();
-  bool has_driver_;
 
  public:
   const std::uint64_t id;
   const DeviceProperties& properties;
+  /// Whether it has no driver, and has done its work when the call that asked for it returns.
+  const bool runs_on_host;
   const passes::Options pass_options;
+  const runtime::Config config;
+  runtime::Counters counters;
+  runtime::Lanes lanes;
+  runtime::Pool pool;
   runtime::KernelCache kernels;
-  runtime::DeviceLog log;
-  std::atomic<std::uint64_t> launches{0};
-  std::atomic<std::uint64_t> compilations{0};
-};
-
-/// An allocation, which keeps its device open.
-struct Block {
-  Block(std::shared_ptr<DeviceState> owner, std::unique_ptr<runtime::Allocation> memory)
-      : device(std::move(owner)), allocation(std::move(memory)) {}
-  Block(const Block&) = delete;
-  Block& operator=(const Block&) = delete;
-  ~Block() {
-    if (device->is_orphaned()) std::ignore = allocation.release();
-  }
-
-  std::shared_ptr<DeviceState> device;
-  std::unique_ptr<runtime::Allocation> allocation;
+  const std::unique_ptr<runtime::Store> store;
+  const std::unique_ptr<runtime::Timeline> timeline;  // Null unless a trace was asked for.
 };
 
 }  // namespace cubelet::detail

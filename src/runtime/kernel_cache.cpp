@@ -7,6 +7,8 @@
 #include <map>
 #include <set>
 
+#include "runtime/specialization.hpp"
+
 namespace cubelet::runtime {
 namespace {
 
@@ -18,17 +20,38 @@ bool same_piece(const Piece& given, const Piece& kept) {
          (given.type == nullptr || given.type->equal(given.value, kept.value));
 }
 
+bool has_key(const Specialization& specialization, Key key) {
+  return std::equal(key.begin(), key.end(), specialization.key.begin(), specialization.key.end(), same_piece);
+}
+
+/// What a thread last launched of some kernels, to be found with no lock. Ids are never reused, and a launch keeps its
+/// kernel and its device alive, so an entry that matches both is still good.
+struct Recent {
+  std::uint64_t kernel;
+  std::uint64_t device;
+  Specialization* specialization;
+};
+constexpr std::size_t kRecentKernels = 32;
+thread_local std::array<Recent, kRecentKernels> recent_launches{};
+
 }  // namespace
 
 Specialization& KernelCache::find_or_add(std::uint64_t kernel, Key key) {
+  Recent& recent = recent_launches[kernel % kRecentKernels];
+  if (recent.kernel != kernel || recent.device != device_ || !has_key(*recent.specialization, key)) {
+    recent = {kernel, device_, &search_or_add(kernel, key)};
+  }
+  return *recent.specialization;
+}
+
+Specialization& KernelCache::search_or_add(std::uint64_t kernel, Key key) {
   std::uint64_t hash = 0;
   for (const Piece& piece : key) hash = detail::mix_hash(hash, piece.word);
 
   const std::lock_guard lock(mutex_);
-  Specializations& known = kernels_[kernel];
+  ByHash& known = kernels_[kernel];
   for (auto [entry, end] = known.equal_range(hash); entry != end; ++entry) {
-    const std::vector<Piece>& other = entry->second.key;
-    if (std::equal(key.begin(), key.end(), other.begin(), other.end(), same_piece)) return entry->second;
+    if (has_key(*entry->second, key)) return *entry->second;
   }
 
   std::vector<Piece> pieces(key.begin(), key.end());
@@ -36,7 +59,7 @@ Specialization& KernelCache::find_or_add(std::uint64_t kernel, Key key) {
   for (Piece& piece : pieces) {
     if (piece.type != nullptr) piece.value = kept.emplace_back(piece.type->keep(piece.value)).get();
   }
-  Specialization& added = known.emplace(std::piecewise_construct, std::tuple(hash), std::tuple())->second;
+  Specialization& added = *known.emplace(hash, std::make_shared<Specialization>())->second;
   added.key = std::move(pieces);
   added.kept = std::move(kept);
   return added;
@@ -44,13 +67,13 @@ Specialization& KernelCache::find_or_add(std::uint64_t kernel, Key key) {
 
 std::optional<KernelCache::Variety> KernelCache::variety(std::uint64_t kernel, std::size_t threshold) {
   const std::lock_guard lock(mutex_);
-  const Specializations& known = kernels_[kernel];
+  const ByHash& known = kernels_[kernel];
   if (known.size() < threshold) return std::nullopt;
 
   std::map<std::uint32_t, std::set<std::uint64_t>> values;
   for (const auto& entry : known) {
     std::map<std::uint32_t, std::uint64_t> hashes;
-    for (const Piece& piece : entry.second.key) {
+    for (const Piece& piece : entry.second->key) {
       hashes[piece.parameter] = detail::mix_hash(hashes[piece.parameter], piece.word);
     }
     for (const auto& [parameter, hash] : hashes) values[parameter].insert(hash);

@@ -3,30 +3,20 @@
 
 #include <cubelet/runtime/detail/call.hpp>
 
-#include <atomic>
 #include <mutex>
+#include <optional>
 #include <unordered_map>
-#include <vector>
-
-#include "runtime/backend.hpp"
-#include "runtime/device_log.hpp"
 
 namespace cubelet::runtime {
 
 using Key = std::span<const detail::Call::Key>;
 
-struct Specialization {
-  std::vector<detail::Call::Key> key;
-  std::vector<std::shared_ptr<const void>> kept;  // The comptime values that the key points to.
-
-  std::mutex compiling;  // Threads that want it wait here, and hold up no other launch.
-  std::atomic<bool> ready{false};
-  std::unique_ptr<Program> program;
-  std::shared_ptr<const LogSites> log_sites;  // Null if it neither prints nor asserts.
-};
+struct Specialization;
 
 class KernelCache {
  public:
+  explicit KernelCache(std::uint64_t device) : device_(device) {}
+
   /// The specialisation with this key, which is added, not ready, if it is new. It lives as long as the kernel.
   Specialization& find_or_add(std::uint64_t kernel, Key key);
 
@@ -41,10 +31,13 @@ class KernelCache {
   void forget(std::uint64_t kernel);
 
  private:
-  using Specializations = std::unordered_multimap<std::uint64_t, Specialization>;  // By the hash of the key.
+  using ByHash = std::unordered_multimap<std::uint64_t, std::shared_ptr<Specialization>>;
 
+  Specialization& search_or_add(std::uint64_t kernel, Key key);
+
+  std::uint64_t device_;
   std::mutex mutex_;
-  std::unordered_map<std::uint64_t, Specializations> kernels_;
+  std::unordered_map<std::uint64_t, ByHash> kernels_;
 };
 
 }  // namespace cubelet::runtime

@@ -5,15 +5,16 @@
 #include <bit>
 
 #include "ir/fail.hpp"
-#include "runtime/device_state.hpp"
 #include "runtime/kernel_state.hpp"
+#include "runtime/memory/block.hpp"
+#include "runtime/scalars.hpp"
 
 namespace cubelet::runtime {
 namespace {
 
-constexpr std::uint64_t kLeastWideSize = std::uint64_t{1} << 31U;
 constexpr std::uint64_t kMostUnitsInGrid = std::uint64_t{1} << 62U;
-constexpr std::uint64_t kMaxAlignment = 16;
+/// The cubes that share out an indirect grid on a GPU: enough to fill any, and few enough to cost little if idle.
+constexpr std::uint64_t kIndirectCubes = 4096;
 
 std::string to_string(Dim3 extents) { return fmt::format("{} x {} x {}", extents.x, extents.y, extents.z); }
 
@@ -27,25 +28,12 @@ std::optional<std::uint64_t> volume(Dim3 extents, std::uint64_t limit) {
   return product <= limit ? std::optional(product) : std::nullopt;
 }
 
-/// Fills in the multiplier and the two shifts that follow the divisor in `scalars`, for dividends of `bits` bits.
-void prepare_divisor(std::span<std::uint64_t> scalars, unsigned bits) {
-  __extension__ using Wide = unsigned __int128;
-  const std::uint64_t divisor = scalars[0];
-  if (divisor == 0) {  // Shifting everything out gives the 0 that division by zero means.
-    scalars[2] = scalars[3] = bits - 1;
-    return;
-  }
-  const auto log = static_cast<unsigned>(std::bit_width(divisor - 1));
-  scalars[1] = static_cast<std::uint64_t>((((Wide{1} << log) - divisor) << bits) / divisor) + 1;
-  scalars[2] = std::min(log, 1U);
-  scalars[3] = log - scalars[2];
-}
-
 }  // namespace
 
 Plan::Plan(const detail::DeviceState& device, const detail::Launch& launch) : device_(device), launch_(launch) {
   try {
     launch.bind(call);
+    if (launch.cubes != nullptr) bind_indirect_grid();
     resolve_grid();
     resolve_buffers();
     finish_key();
@@ -54,9 +42,31 @@ Plan::Plan(const detail::DeviceState& device, const detail::Launch& launch) : de
   }
 }
 
+void Plan::bind_indirect_grid() {
+  const detail::Region& counts = *launch_.cubes;
+  device_.require_own(counts, "the buffer of its indirect grid");
+  if (counts.count < 1 || counts.count > cubes.size()) {
+    fail(ErrorKind::InvalidArgument, "an indirect grid takes a buffer of 1 to 3 elements, and this has {}. Slice it.",
+         counts.count);
+  }
+  indirect_axes_ = static_cast<std::uint32_t>(counts.count);
+  for (const detail::Call::BufferArgument& buffer : call.buffers.all()) {
+    if (buffer.writable && buffer.region->block && overlap(*buffer.region, counts)) {
+      fail(ErrorKind::InvalidArgument, "argument {} is an Out, and has the counts of its indirect grid in it",
+           buffer.parameter);
+    }
+  }
+  if (!loops_over_cubes()) return;
+  call.next_parameter();
+  call.add_buffer(counts, detail::kFormOf<std::uint32_t>, 0, 1, /*writable=*/false);
+}
+
+bool Plan::loops_over_cubes() const { return indirect_axes_ != 0 && !device_.runs_on_host; }
+
 void Plan::resolve_grid() {
   const DeviceProperties& properties = device_.properties;
   Grid grid = launch_.grid;
+  if (loops_over_cubes()) grid.cubes = kIndirectCubes;
   if (grid.covered) {
     const auto each = static_cast<std::uint64_t>(properties.default_units);
     grid.cubes = std::min(*grid.covered / each + (*grid.covered % each != 0 ? 1 : 0), kMostUnitsInGrid + 1);
@@ -90,8 +100,10 @@ void Plan::resolve_buffers() {
   for (std::uint32_t number = 0; number < buffers.size(); ++number) {
     const detail::Region& region = *buffers[number].region;
     const std::uint32_t parameter = buffers[number].parameter;
-    const bool ours = region.block && region.block->device.get() == &device_;
-    ranges_.all[number] = device_.range_of(region, ours ? std::string() : fmt::format("argument {}", parameter));
+    if (!region.block || region.block->device.get() != &device_) {
+      device_.require_own(region, fmt::format("argument {}", parameter));
+    }
+    storage_.set(number, region, buffers[number].writable);
     if (region.bytes() > properties.max_binding_bytes) {
       fail(ErrorKind::LimitExceeded, "argument {} has {} bytes, and {} binds at most {}. Launch it in slices.",
            parameter, region.bytes(), device_.describe(), properties.max_binding_bytes);
@@ -106,21 +118,21 @@ void Plan::resolve_buffers() {
 /// Ranges that are only read need not be merged, and leaving them apart saves a specialisation.
 std::uint32_t Plan::find_same_range(std::uint32_t number) const {
   const auto buffers = call.buffers.all();
-  const Range& range = ranges_.all[number];
+  const detail::Region& region = *buffers[number].region;
   std::uint32_t first = number;
   bool written = buffers[number].writable;
   for (std::uint32_t other = 0; other < buffers.size(); ++other) {
-    const Range& other_range = ranges_.all[other];
-    if (other == number || !range.overlaps(other_range)) continue;
-    if (range == other_range) {
+    const detail::Region& other_region = *buffers[other].region;
+    if (other == number || !overlap(region, other_region)) continue;
+    if (coincide(region, other_region)) {
       first = std::min(first, other);
       written |= buffers[other].writable;
     } else if (buffers[number].writable || buffers[other].writable) {
       fail(ErrorKind::InvalidArgument,
            "arguments {} and {} overlap in part (bytes {} to {}, and {} to {}), and one is an Out. Two ranges of a "
            "buffer must be disjoint or the same.",
-           buffers[number].parameter, buffers[other].parameter, range.offset, range.offset + range.bytes,
-           other_range.offset, other_range.offset + other_range.bytes);
+           buffers[number].parameter, buffers[other].parameter, region.offset, region.offset + region.bytes(),
+           other_region.offset, other_region.offset + other_region.bytes());
     }
   }
   return written ? first : number;
@@ -130,7 +142,9 @@ lang::BufferParameter Plan::buffer_parameter(std::uint32_t number) const {
   const detail::Call::BufferArgument& buffer = call.buffers.all()[number];
   const detail::Region& region = *buffer.region;
   // Alignment has two classes, that of a whole vector and that of one element, so that slices seldom recompile.
-  const auto lowest_bit = [](std::uint64_t bytes) { return std::min(bytes & -bytes, kMaxAlignment); };
+  const auto lowest_bit = [](std::uint64_t bytes) {
+    return std::min(bytes & -bytes, std::uint64_t{ir::kMaxAlignment});
+  };
   const std::uint64_t whole = lowest_bit(std::uint64_t{region.element_bytes} * std::max(buffer.width, 1));
   const std::uint64_t alignment = (region.offset & (whole - 1)) == 0 ? whole : lowest_bit(region.element_bytes);
   return {region.dtype,         buffer.width,
@@ -142,6 +156,7 @@ lang::BufferParameter Plan::buffer_parameter(std::uint32_t number) const {
 bool Plan::is_split() const {
   // Where everyday grids pass the limit, a kernel is always ready for it, so that a new length compiles nothing.
   const auto& most = device_.properties.max_cubes;
+  if (indirect_axes_ != 0) return !loops_over_cubes();
   return most[0] < kLeastWideSize - 1 || cubes[0] > most[0] || cubes[1] > most[1] || cubes[2] > most[2];
 }
 
@@ -152,7 +167,7 @@ void Plan::finish_key() {
          call.largest_size, device_.describe());
   }
   for (const std::uint32_t first : call.divisors.all()) {
-    prepare_divisor(call.scalars.all().subspan(first, detail::kDivisorScalars), wide_index_ ? 64 : 32);
+    prepare_divisor(call.scalars.all().subspan(first, detail::kDivisorScalars), index_bits());
   }
 
   const auto add = [&](std::uint32_t parameter, std::array<std::uint16_t, 4> fields) {
@@ -164,8 +179,8 @@ void Plan::finish_key() {
     add(call.buffers.all()[number].parameter,
         {field(buffer.dtype), field(buffer.width), field(buffer.alignment), field(buffer.same_as)});
   }
-  const unsigned flags =
-      (wide_index_ ? 1U : 0U) | (launch_.options.unchecked ? 2U : 0U) | (is_flat() ? 4U : 0U) | (is_split() ? 8U : 0U);
+  const unsigned flags = (wide_index_ ? 1U : 0U) | (launch_.options.unchecked ? 2U : 0U) | (is_flat() ? 4U : 0U) |
+                         (is_split() ? 8U : 0U) | indirect_axes_ << 4U;
   add(0, {field(units_[0]), field(units_[1]), field(units_[2]), field(flags)});
 }
 
@@ -175,6 +190,7 @@ lang::Signature Plan::signature() const {
                             .units = units_,
                             .flat_grid = is_flat(),
                             .split_grid = is_split(),
+                            .indirect_axes = loops_over_cubes() ? indirect_axes_ : 0,
                             .wide_index = wide_index_,
                             .unchecked = launch_.options.unchecked,
                             .fast_math = launch_.kernel.options.fast_math};
@@ -184,10 +200,19 @@ lang::Signature Plan::signature() const {
   return signature;
 }
 
-std::span<const Range> Plan::ranges(const Range* log) {
-  std::size_t count = call.buffers.all().size();
-  if (log != nullptr) ranges_.all[count++] = *log;
-  return {ranges_.all.data(), count};
+LaunchWork Plan::work(const Specialization& specialization) {
+  const std::size_t buffers = call.buffers.all().size();
+  LaunchWork work{.specialization = specialization,
+                  .cubes = cubes,
+                  .ranges = {storage_.ranges.data(), buffers + 1},
+                  .uses = {storage_.uses.data(), buffers},
+                  .scalars = call.scalars.all()};
+  if (indirect_axes_ != 0 && !loops_over_cubes()) {
+    const auto units = static_cast<std::uint64_t>(units_[0] * units_[1] * units_[2]);
+    work.counts = launch_.cubes;
+    work.most_cubes = (wide_index_ ? kMostUnitsInGrid : kLeastWideSize - 1) / units;
+  }
+  return work;
 }
 
 }  // namespace cubelet::runtime

@@ -4,7 +4,7 @@
 #include <cubelet/runtime/device.hpp>
 
 #include "lang/trace.hpp"
-#include "runtime/backend.hpp"
+#include "runtime/work.hpp"
 
 namespace cubelet::runtime {
 
@@ -17,32 +17,31 @@ class Plan {
   /// What tracing needs, for a specialisation that is new.
   [[nodiscard]] lang::Signature signature() const;
 
-  /// The buffers' ranges, and after them `log` if there is one.
-  std::span<const Range> ranges(const Range* log);
+  /// It points into this plan.
+  LaunchWork work(const Specialization& specialization);
+  [[nodiscard]] unsigned index_bits() const { return wide_index_ ? 64 : 32; }
 
   detail::Call call;
   std::array<std::uint64_t, 3> cubes{};
 
  private:
+  void bind_indirect_grid();
+  /// Whether the kernel reads its grid itself. A device on the host has the counts at hand, and needs no loop.
+  [[nodiscard]] bool loops_over_cubes() const;
   void resolve_grid();
   void resolve_buffers();
   [[nodiscard]] std::uint32_t find_same_range(std::uint32_t number) const;
   [[nodiscard]] lang::BufferParameter buffer_parameter(std::uint32_t number) const;
-  [[nodiscard]] bool is_flat() const { return cubes[1] == 1 && cubes[2] == 1; }
+  [[nodiscard]] bool is_flat() const { return cubes[1] == 1 && cubes[2] == 1 && indirect_axes_ <= 1; }
   [[nodiscard]] bool is_split() const;
   void finish_key();
-
-  /// Storage that is not initialised, since a launch uses little of it.
-  union RangeStorage {
-    RangeStorage() {}
-    std::array<Range, detail::Call::kMaxBuffers + 1> all;
-  };
 
   const detail::DeviceState& device_;
   const detail::Launch& launch_;
   std::array<int, 3> units_{};
   bool wide_index_ = false;
-  RangeStorage ranges_;
+  std::uint32_t indirect_axes_ = 0;
+  BufferStorage storage_;
 };
 
 }  // namespace cubelet::runtime

@@ -9,38 +9,27 @@
 #include "generate.hpp"
 #include "operations.hpp"
 #include "runtime/device_access.hpp"
+#include "support/backends.hpp"
 
 namespace cubelet::fuzz {
 namespace {
 
 /// The check device, with one operation taken for another.
-class Sabotaged final : public runtime::Backend {
+class Sabotaged final : public test::ForwardingBackend {
  public:
-  Sabotaged(ir::Op from, ir::Op to) : from_(from), to_(to) {}
+  Sabotaged(ir::Op from, ir::Op to) : ForwardingBackend(runtime::open_backend("check")), from_(from), to_(to) {}
 
   std::unique_ptr<runtime::Program> compile(const ir::Kernel& traced, const runtime::CompileOptions& options) override {
     ir::Kernel kernel = traced;
     for (ir::Instruction& instruction : kernel.body) {
       if (instruction.op == from_ && options.passes.optimize) instruction.op = to_;
     }
-    return inner_->compile(kernel, options);
+    return inner().compile(kernel, options);
   }
-
-  [[nodiscard]] const DeviceProperties& properties() const override { return inner_->properties(); }
-  std::unique_ptr<runtime::Allocation> allocate(std::uint64_t bytes) override { return inner_->allocate(bytes); }
-  void upload(const void* source, runtime::Range target) override { inner_->upload(source, target); }
-  void download(runtime::Range source, void* target) override { inner_->download(source, target); }
-  void copy(runtime::Range source, runtime::Range target) override { inner_->copy(source, target); }
-  void fill(runtime::Range target, std::span<const std::byte> pattern) override { inner_->fill(target, pattern); }
-  void launch(const runtime::Program& program, const runtime::Dispatch& dispatch) override {
-    inner_->launch(program, dispatch);
-  }
-  void sync() override { inner_->sync(); }
 
  private:
   ir::Op from_;
   ir::Op to_;
-  std::unique_ptr<runtime::Backend> inner_ = runtime::open_backend("check");
 };
 
 TEST(RandomPrograms, AreValidAndFreeOfRaces) {

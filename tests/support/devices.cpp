@@ -9,11 +9,10 @@
 #include "ir/fail.hpp"
 #include "os/os.hpp"
 #include "runtime/device_access.hpp"
+#include "support/backends.hpp"
 
 namespace cubelet::test {
 namespace {
-
-using runtime::Range;
 
 constexpr int kSkipped = 77;  // cmake/DeviceTests.cmake tells CTest the same number.
 
@@ -22,10 +21,10 @@ std::map<std::string, Inspector::Function>& inspectors() {
   return known;
 }
 
-class InspectedBackend final : public runtime::Backend {
+class InspectedBackend final : public ForwardingBackend {
  public:
   InspectedBackend(std::unique_ptr<runtime::Backend> inner, Inspector::Function inspect)
-      : inner_(std::move(inner)), inspect_(inspect) {}
+      : ForwardingBackend(std::move(inner)), inspect_(inspect) {}
 
   std::unique_ptr<runtime::Program> compile(const ir::Kernel& traced, const runtime::CompileOptions& options) override {
     try {
@@ -33,22 +32,10 @@ class InspectedBackend final : public runtime::Backend {
     } catch (const Error& error) {
       ADD_FAILURE() << "the inspector refused kernel '" << traced.name << "': " << error.what();
     }
-    return inner_->compile(traced, options);
+    return inner().compile(traced, options);
   }
-
-  [[nodiscard]] const DeviceProperties& properties() const override { return inner_->properties(); }
-  std::unique_ptr<runtime::Allocation> allocate(std::uint64_t bytes) override { return inner_->allocate(bytes); }
-  void upload(const void* source, Range target) override { inner_->upload(source, target); }
-  void download(Range source, void* target) override { inner_->download(source, target); }
-  void copy(Range source, Range target) override { inner_->copy(source, target); }
-  void fill(Range target, std::span<const std::byte> pattern) override { inner_->fill(target, pattern); }
-  void launch(const runtime::Program& program, const runtime::Dispatch& dispatch) override {
-    inner_->launch(program, dispatch);
-  }
-  void sync() override { inner_->sync(); }
 
  private:
-  std::unique_ptr<runtime::Backend> inner_;
   Inspector::Function inspect_;
 };
 

@@ -3,6 +3,7 @@
 
 #include <cubelet/lang/value.hpp>
 #include <cubelet/runtime/detail/region.hpp>
+#include <cubelet/runtime/host_buffer.hpp>
 
 #include <span>
 #include <vector>
@@ -94,6 +95,11 @@ class Buffer : public detail::BufferBase {
   /// Replaces all the elements. `source` may be changed as soon as this returns.
   void upload(std::span<const T> source) const { region_of(*this).upload(source.data(), source.size_bytes()); }
 
+  /// Queues a copy of `source` into the elements. Leave `source` as it is until the event is done.
+  Event upload_async(const HostBuffer<T>& source) const { return region_of(*this).start_upload(region_of(source)); }
+  /// Queues a copy of the elements into `target`, which has them once the event is done.
+  Event download_async(const HostBuffer<T>& target) const { return region_of(*this).start_download(region_of(target)); }
+
   /// Sets every element to `value`.
   void fill(const T& value) const { region_of(*this).fill(&value); }
 
@@ -130,6 +136,13 @@ class Buffer<Any> : public detail::BufferBase {
   void download_bytes(std::span<std::byte> target) const { region_of(*this).download(target.data(), target.size()); }
   /// Replaces all the elements' bytes.
   void upload_bytes(std::span<const std::byte> source) const { region_of(*this).upload(source.data(), source.size()); }
+  /// The same two with no wait, as `Buffer<T>::download_async` and `upload_async`.
+  Event download_bytes_async(const HostBuffer<std::byte>& target) const {
+    return region_of(*this).start_download(region_of(target));
+  }
+  Event upload_bytes_async(const HostBuffer<std::byte>& source) const {
+    return region_of(*this).start_upload(region_of(source));
+  }
 
  private:
   friend detail::Internals;

@@ -1,6 +1,8 @@
 // The shape of a launch.
 #pragma once
 
+#include <cubelet/runtime/buffer.hpp>
+
 #include <concepts>
 #include <cstdint>
 #include <optional>
@@ -41,6 +43,14 @@ struct Grid {
     };
     return {.cubes = {cubes(count.x, units.x), cubes(count.y, units.y), cubes(count.z, units.z)}, .units = units};
   }
+};
+
+/// A grid whose number of cubes is read on the device when the launch runs, so that an earlier kernel can decide it
+/// and the host need not wait.
+struct IndirectGrid {
+  /// One, two or three elements: the cubes along x, y and z.
+  Buffer<std::uint32_t> cubes;
+  Dim3 units = {};
 };
 
 }  // namespace cubelet

@@ -26,11 +26,14 @@ std::uint8_t* overwrite(Range range) {
   return storage_of(range).data() + range.offset;
 }
 
-class Interpreter final : public runtime::Backend {
+class Interpreter final : public runtime::Backend, public runtime::CommandQueue {
  public:
   explicit Interpreter(const Options& options) : options_(options), properties_(properties_of(options)) {}
 
   [[nodiscard]] const DeviceProperties& properties() const override { return properties_; }
+  /// Memory that was used before would hide a read of what nothing wrote.
+  [[nodiscard]] runtime::Pooling pooling() const override { return runtime::Pooling::None; }
+  runtime::CommandQueue& queue() override { return *this; }
 
   std::unique_ptr<runtime::Allocation> allocate(std::uint64_t bytes) override {
     return std::make_unique<Storage>(bytes);

@@ -43,7 +43,7 @@ class Program final : public runtime::Program {
   std::vector<std::uint32_t> outputs;
 };
 
-class Backend final : public runtime::Backend {
+class Backend final : public runtime::Backend, public runtime::CommandQueue {
  public:
   Backend(Processor processor, int threads)
       : processor_(std::move(processor)), properties_(llvm::properties_of(*processor_.machine)) {
@@ -53,6 +53,7 @@ class Backend final : public runtime::Backend {
   }
 
   [[nodiscard]] const DeviceProperties& properties() const override { return properties_; }
+  runtime::CommandQueue& queue() override { return *this; }
 
   std::unique_ptr<runtime::Allocation> allocate(std::uint64_t bytes) override {
     return std::make_unique<Block>(bytes, "a buffer");

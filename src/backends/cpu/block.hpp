@@ -17,6 +17,7 @@ class Block final : public runtime::Allocation {
   Block& operator=(const Block&) = delete;
   ~Block() override;
 
+  [[nodiscard]] std::byte* host_address() const override { return data_; }
   [[nodiscard]] std::byte* data() const { return data_; }
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
 

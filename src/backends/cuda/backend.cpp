@@ -113,7 +113,7 @@ DeviceProperties properties_of(const Driver& driver, CUdevice device) {
   return properties;
 }
 
-class Backend final : public runtime::Backend {
+class Backend final : public runtime::Backend, public runtime::CommandQueue {
  public:
   Backend(const Driver& driver, CUdevice device)
       : driver_(driver),
@@ -123,6 +123,7 @@ class Backend final : public runtime::Backend {
         context_(driver, device) {}
 
   [[nodiscard]] const DeviceProperties& properties() const override { return properties_; }
+  runtime::CommandQueue& queue() override { return *this; }
 
   std::unique_ptr<runtime::Allocation> allocate(std::uint64_t bytes) override {
     const Context::Use use(context_);

@@ -73,7 +73,7 @@ void Backend::upload(const void* source, Range target) {
   }
 }
 
-Staged Backend::start_download(Range source) {
+Staged Backend::stage_download(Range source) {
   const Use use = read_of(source);
   const Queue::Lock lock(queue_);
   Batch& batch = queue_.batch();
@@ -88,7 +88,7 @@ Staged Backend::start_download(Range source) {
 void Backend::download(Range source, void* target) {
   gpu::refuse_late_in_exit();
   const auto start = [&](std::uint64_t skip) {
-    return skip < source.bytes ? start_download(piece_of(source, skip)) : Staged{};
+    return skip < source.bytes ? stage_download(piece_of(source, skip)) : Staged{};
   };
   Staged next = start(0);
   for (std::uint64_t done = 0; done < source.bytes; done += Staging::kMaxBytes) {

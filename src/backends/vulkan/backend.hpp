@@ -34,11 +34,12 @@ class Deferred final : public Base {
 using Allocation = Deferred<runtime::Allocation, Block>;
 using Program = Deferred<runtime::Program, Pipeline>;
 
-class Backend final : public runtime::Backend {
+class Backend final : public runtime::Backend, public runtime::CommandQueue {
  public:
   explicit Backend(std::shared_ptr<Context> context);
 
   [[nodiscard]] const DeviceProperties& properties() const override { return context_->capabilities.properties; }
+  runtime::CommandQueue& queue() override { return *this; }
 
   std::unique_ptr<runtime::Allocation> allocate(std::uint64_t bytes) override;
   void upload(const void* source, runtime::Range target) override;
@@ -56,7 +57,7 @@ class Backend final : public runtime::Backend {
   void flush();
 
  private:
-  Staged start_download(runtime::Range source);
+  Staged stage_download(runtime::Range source);
   void gather_arguments(const Pipeline& pipeline, const runtime::Dispatch& dispatch);
   void bind_descriptors(const Pipeline& pipeline, Batch& batch);
 

@@ -36,12 +36,15 @@ class Allocation final : public runtime::Allocation {
 /// WebGPU does not tell the width of a subgroup. Where the hardware has only one, a kernel can measure it.
 enum class PlaneWidth : std::uint8_t { Measured, Any };
 
-class Backend final : public runtime::Backend {
+class Backend final : public runtime::Backend, public runtime::CommandQueue {
  public:
   Backend(Context context, PlaneWidth plane_width);
   ~Backend() override;
 
   [[nodiscard]] const DeviceProperties& properties() const override { return properties_; }
+  /// WebGPU orders and checks uses by whole buffers, so buffers that shared one would get in each other's way.
+  [[nodiscard]] runtime::Pooling pooling() const override { return runtime::Pooling::Whole; }
+  runtime::CommandQueue& queue() override { return *this; }
 
   std::unique_ptr<runtime::Allocation> allocate(std::uint64_t bytes) override;
   void upload(const void* source, runtime::Range target) override;

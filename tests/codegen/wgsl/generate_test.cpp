@@ -7,6 +7,7 @@
 
 #include "codegen/wgsl/prepare.hpp"
 #include "runtime/device_access.hpp"
+#include "support/backends.hpp"
 
 namespace cubelet::wgsl {
 namespace {
@@ -18,17 +19,10 @@ constexpr Features kEverything{.f16 = true,
                                .lane_stores = true,
                                .push_constant_bytes = 128};
 
-// A device that only generates: it takes all but its compiler from the check device.
-class Generating final : public runtime::Backend {
+// A device that only generates: it has the properties of the check device.
+class Generating final : public test::CollectingBackend {
  public:
-  [[nodiscard]] const DeviceProperties& properties() const override { return inner_->properties(); }
-  std::unique_ptr<runtime::Allocation> allocate(std::uint64_t bytes) override { return inner_->allocate(bytes); }
-  void upload(const void*, runtime::Range) override {}
-  void download(runtime::Range, void*) override {}
-  void copy(runtime::Range, runtime::Range) override {}
-  void fill(runtime::Range, std::span<const std::byte>) override {}
-  void launch(const runtime::Program&, const runtime::Dispatch&) override {}
-  void sync() override {}
+  Generating() : CollectingBackend(runtime::open_backend("check")->properties()) {}
 
   std::unique_ptr<runtime::Program> compile(const ir::Kernel& traced, const runtime::CompileOptions&) override {
     shader = generate(prepare(traced, properties(), features), features);
@@ -37,9 +31,6 @@ class Generating final : public runtime::Backend {
 
   Features features = kEverything;
   Shader shader;
-
- private:
-  std::unique_ptr<runtime::Backend> inner_ = runtime::open_backend("check");
 };
 
 class Wgsl : public testing::Test {

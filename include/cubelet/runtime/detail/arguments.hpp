@@ -13,6 +13,7 @@
 #include <cubelet/runtime/buffer.hpp>
 #include <cubelet/runtime/detail/call.hpp>
 #include <cubelet/runtime/detail/comptime.hpp>
+#include <cubelet/runtime/graph.hpp>
 
 #include <tuple>
 
@@ -84,9 +85,12 @@ class NumberArgument {
     static_assert(HostNumber<U>, "wrong launch argument: a Value or Divisor parameter takes a host number");
     if constexpr (HostNumber<U>) value_ = Number::of(value);
   }
+  template <class U>
+  NumberArgument(const GraphScalar<U>& scalar) : value_(value_of(state_of(scalar))), source_(&state_of(scalar)) {}
 
  protected:
   Number value_;
+  ScalarState* source_ = nullptr;
   std::uint32_t number_ = 0;
 };
 
@@ -96,7 +100,7 @@ class Argument<Value<T>> : public NumberArgument {
   template <class U>
   Argument(const U& given) : NumberArgument(given) {}
 
-  void bind(Call& call) { number_ = call.add_scalar(value_, kFormOf<T>); }
+  void bind(Call& call) { number_ = call.add_scalar(value_, kFormOf<T>, source_); }
   [[nodiscard]] Value<T> trace() const {
     Form form = kFormOf<T>;
     if (form.dtype == DType::None) form.dtype = value_.dtype;
@@ -110,7 +114,7 @@ class Argument<Divisor> : public NumberArgument {
   template <class U>
   Argument(const U& given) : NumberArgument(given) {}
 
-  void bind(Call& call) { number_ = call.add_divisor(value_); }
+  void bind(Call& call) { number_ = call.add_divisor(value_, source_); }
   [[nodiscard]] Divisor trace() const { return Internals::make<Divisor>(number_); }
 };
 

@@ -11,6 +11,11 @@
 
 namespace cubelet::detail {
 
+struct ScalarState;
+
+/// The present value of a GraphScalar.
+Number value_of(const ScalarState& scalar);
+
 [[noreturn]] void fail_too_many(const char* things, std::size_t limit);
 
 /// A list with its storage inline, which costs nothing until it is used.
@@ -41,6 +46,7 @@ class Call {
  public:
   static constexpr std::size_t kMaxBuffers = 128;
   static constexpr std::size_t kMaxScalars = 1024;
+  static constexpr std::size_t kMaxChangingScalars = 64;
   static constexpr std::size_t kMaxKeys = 512;
 
   struct BufferArgument {
@@ -59,6 +65,16 @@ class Call {
     std::uint32_t parameter;  // 0 for what belongs to the launch as a whole.
   };
 
+  /// Scalars that came from a GraphScalar.
+  struct ChangingScalar {
+    ScalarState* source;
+    DType dtype;  // That the number has to fit.
+    bool is_index;
+    bool is_divisor;
+    std::uint32_t first;
+    std::uint32_t parameter;
+  };
+
   Call();
 
   /// What is added from now on belongs to the kernel's next parameter.
@@ -66,9 +82,10 @@ class Call {
 
   /// Each of these gives the number under which the trace finds what it added.
   std::uint32_t add_buffer(const Region& region, Form form, std::size_t struct_bytes, int width, bool writable);
-  /// Throws if the number does not fit. An Any takes the number's own type.
-  std::uint32_t add_scalar(const Number& number, Form form);
-  std::uint32_t add_divisor(const Number& number);
+  /// Throws if the number does not fit. An Any takes the number's own type. `source` is where it came from, if that is
+  /// a GraphScalar.
+  std::uint32_t add_scalar(const Number& number, Form form, ScalarState* source = nullptr);
+  std::uint32_t add_divisor(const Number& number, ScalarState* source = nullptr);
 
   /// Makes the specialisation depend on `word`, or on a comptime value that outlives the launch.
   void add_key(std::uint64_t word, const void* value = nullptr, const ComptimeType* type = nullptr) {
@@ -80,6 +97,7 @@ class Call {
   FixedList<BufferArgument, kMaxBuffers> buffers;
   FixedList<std::uint64_t, kMaxScalars> scalars;
   FixedList<std::uint32_t, kMaxScalars> divisors;  // The first scalar of each.
+  FixedList<ChangingScalar, kMaxChangingScalars> changing;
   FixedList<Key, kMaxKeys> keys;
   std::uint64_t largest_size = 0;
 

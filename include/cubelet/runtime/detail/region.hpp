@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cubelet/ir/dtype.hpp>
+#include <cubelet/runtime/event.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -26,6 +27,11 @@ struct Region {
   /// These two throw unless the host has `host_bytes` for exactly the region's elements.
   void upload(const void* source, std::uint64_t host_bytes) const;
   void download(void* target, std::uint64_t host_bytes) const;
+  /// The same with a region of pinned memory, and with no wait.
+  [[nodiscard]] Event start_upload(const Region& host) const;
+  [[nodiscard]] Event start_download(const Region& host) const;
+  /// Null unless the host can address the memory.
+  [[nodiscard]] void* host_address() const;
   void fill(const void* element) const;
   /// Throws unless the elements are of this type, or structs of this size.
   void require_type(DType wanted, std::size_t wanted_bytes) const;

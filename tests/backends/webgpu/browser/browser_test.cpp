@@ -12,28 +12,22 @@
 #include "codegen/wgsl/generate.hpp"
 #include "codegen/wgsl/prepare.hpp"
 #include "runtime/device_access.hpp"
+#include "support/backends.hpp"
 
 namespace cubelet::test {
 namespace {
 
 using nlohmann::json;
-using runtime::Range;
 using Bytes = std::vector<std::uint8_t>;
 
 // A device that runs each launch on wgpu, and notes it for the page with the buffers before and after.
-class Notary final : public runtime::Backend {
+class Notary final : public test::ForwardingBackend {
  public:
-  [[nodiscard]] const DeviceProperties& properties() const override { return inner_->properties(); }
-  std::unique_ptr<runtime::Allocation> allocate(std::uint64_t bytes) override { return inner_->allocate(bytes); }
-  void upload(const void* source, Range target) override { inner_->upload(source, target); }
-  void download(Range source, void* target) override { inner_->download(source, target); }
-  void copy(Range source, Range target) override { inner_->copy(source, target); }
-  void fill(Range target, std::span<const std::byte> pattern) override { inner_->fill(target, pattern); }
-  void sync() override { inner_->sync(); }
+  Notary() : ForwardingBackend(runtime::open_backend(CUBELET_BROWSER_DEVICE)) {}
 
   std::unique_ptr<runtime::Program> compile(const ir::Kernel& traced, const runtime::CompileOptions& options) override {
     constexpr wgsl::Features kBrowser{.subgroups = true};
-    auto program = inner_->compile(traced, options);
+    auto program = ForwardingBackend::compile(traced, options);
     shaders_[program.get()] = wgsl::generate(wgsl::prepare(traced, properties(), kBrowser), kBrowser);
     return program;
   }
@@ -53,7 +47,7 @@ class Notary final : public runtime::Backend {
                         {"arguments", arguments},
                         {"cubes", dispatch.cubes},
                         {"buffers", contents(shader, dispatch)}});
-    inner_->launch(program, dispatch);
+    ForwardingBackend::launch(program, dispatch);
     results.push_back(contents(shader, dispatch));
   }
 
@@ -70,7 +64,6 @@ class Notary final : public runtime::Backend {
     return buffers;
   }
 
-  std::unique_ptr<runtime::Backend> inner_ = runtime::open_backend(CUBELET_BROWSER_DEVICE);
   std::map<const runtime::Program*, wgsl::Shader> shaders_;
 };
 

@@ -1,0 +1,182 @@
+// Replays recorded commands: as one graph of the driver's where there is such a thing, and otherwise one by one.
+#include <unordered_map>
+
+#include "runtime/memory/block.hpp"
+#include "runtime/recording.hpp"
+#include "runtime/streams/current.hpp"
+
+namespace cubelet {
+namespace detail {
+
+using runtime::Command;
+using runtime::GraphNode;
+using runtime::Range;
+using runtime::RecordedLaunch;
+
+class GraphState {
+ public:
+  GraphState(std::shared_ptr<DeviceState> device, std::vector<Command> commands);
+  GraphState(const GraphState&) = delete;
+  GraphState& operator=(const GraphState&) = delete;
+  ~GraphState();
+
+  void replay();
+
+ private:
+  /// A launch whose arguments may differ from one replay to the next: in its graph scalars, or in the log.
+  struct Variable {
+    RecordedLaunch* launch;
+    std::size_t first_node;
+    Range log = {};
+    bool is_stale = true;  // The driver's graph has older arguments.
+  };
+
+  /// A node, and the arguments that it points to.
+  struct Node {
+    GraphNode node;
+    std::vector<Range> buffers;
+    std::vector<std::uint64_t> scalars;
+  };
+
+  void add_nodes(RecordedLaunch& launch, Range log, std::vector<Node>& nodes) const;
+  void survey();
+  void make_native(runtime::DeviceLog::Writing* log);
+  void update_native(runtime::DeviceLog::Writing* log);
+  void replay_native(runtime::Lane& lane);
+
+  std::shared_ptr<DeviceState> device_;  // Before all that it made, so that it goes last.
+  std::mutex mutex_;
+  std::vector<Command> commands_;
+  std::vector<Variable> variables_;
+
+  // What all the commands do together.
+  std::vector<runtime::Use> uses_;
+  bool logs_ = false;
+  bool reads_counts_ = false;
+  Stats totals_;
+
+  std::unique_ptr<runtime::NativeGraph> native_;
+};
+
+GraphState::GraphState(std::shared_ptr<DeviceState> device, std::vector<Command> commands)
+    : device_(std::move(device)), commands_(std::move(commands)) {
+  runtime::build_all(*device_, runtime::specializations_of(commands_));
+  survey();
+  if (commands_.empty() || reads_counts_) return;
+  runtime::Lane& lane = runtime::current_lane(*device_);
+  std::optional<runtime::DeviceLog::Writing> log;
+  if (logs_) log.emplace(lane.log, device_->backend(), lane.queue());
+  make_native(log ? &*log : nullptr);
+}
+
+GraphState::~GraphState() {
+  if (!device_->is_orphaned()) return;
+  abandon(std::move(native_));
+  abandon(std::move(commands_));
+}
+
+void GraphState::survey() {
+  std::unordered_map<runtime::History*, bool> written;
+  for (Command& command : commands_) {
+    for_each_region(command, [&](Region& region, bool writes) { written[&region.block->history] |= writes; });
+    if (auto* launch = std::get_if<RecordedLaunch>(&command)) {
+      const bool logs = launch->specialization->log_sites != nullptr;
+      if (logs || !launch->changing.empty()) variables_.push_back({launch, 0});
+      logs_ |= logs;
+      reads_counts_ |= launch->counts.block != nullptr;
+      ++totals_.launches;
+    } else {
+      const auto& transfer = std::get<runtime::Transfer>(command);
+      if (transfer.kind == GraphNode::Kind::StartUpload) totals_.uploaded_bytes += transfer.target.bytes();
+      if (transfer.kind == GraphNode::Kind::StartDownload) totals_.downloaded_bytes += transfer.target.bytes();
+    }
+  }
+  for (const auto& [history, writes] : written) uses_.push_back({history, writes});
+}
+
+void GraphState::add_nodes(RecordedLaunch& launch, Range log, std::vector<Node>& nodes) const {
+  launch.with_work([&](runtime::LaunchWork& work) {
+    work.ranges.back() = log;
+    const std::size_t buffers = launch.bindings.size() + (launch.specialization->log_sites ? 1 : 0);
+    for_each_box(device_->properties, work, buffers, [&](const runtime::Dispatch& box) {
+      Node& added = nodes.emplace_back(
+          Node{{}, {box.buffers.begin(), box.buffers.end()}, {box.scalars.begin(), box.scalars.end()}});
+      added.node = {.program = launch.specialization->program.get(),
+                    .dispatch = {box.cubes, added.buffers, added.scalars}};
+    });
+  });
+}
+
+void GraphState::make_native(runtime::DeviceLog::Writing* log) {
+  std::vector<Node> owners;
+  auto variable = variables_.begin();
+  for (Command& command : commands_) {
+    auto* launch = std::get_if<RecordedLaunch>(&command);
+    if (launch == nullptr) {
+      owners.push_back({std::get<runtime::Transfer>(command).node()});
+      continue;
+    }
+    if (variable != variables_.end() && variable->launch == launch) variable++->first_node = owners.size();
+    add_nodes(*launch, log != nullptr ? log->memory() : Range{}, owners);
+  }
+  std::vector<GraphNode> nodes;
+  nodes.reserve(owners.size());
+  for (const Node& owner : owners) nodes.push_back(owner.node);
+  native_ = device_->backend().make_graph(nodes);
+}
+
+void GraphState::update_native(runtime::DeviceLog::Writing* log) {
+  for (Variable& variable : variables_) {
+    RecordedLaunch& launch = *variable.launch;
+    if (const auto& sites = launch.specialization->log_sites) {
+      const std::uint32_t first_site = log->add(sites);
+      variable.is_stale |= std::exchange(launch.scalars[kLogSiteScalar], first_site) != first_site;
+      variable.is_stale |= std::exchange(variable.log, log->memory()) != log->memory();
+    }
+    if (!variable.is_stale) continue;
+    std::vector<Node> nodes;
+    add_nodes(launch, variable.log, nodes);
+    for (std::size_t box = 0; box < nodes.size(); ++box) native_->update(variable.first_node + box, nodes[box].node);
+    variable.is_stale = false;
+  }
+}
+
+void GraphState::replay_native(runtime::Lane& lane) {
+  std::optional<runtime::DeviceLog::Writing> log;
+  if (logs_) log.emplace(lane.log, device_->backend(), lane.queue());
+  update_native(log ? &*log : nullptr);
+  device_->lanes.submit(lane, uses_, [&] {
+    note_on_device(*device_, lane, runtime::Activity::Replay, "graph", 0, [&] { lane.queue().replay(*native_); });
+  });
+  device_->counters.launches += totals_.launches;
+  device_->counters.uploaded_bytes += totals_.uploaded_bytes;
+  device_->counters.downloaded_bytes += totals_.downloaded_bytes;
+}
+
+void GraphState::replay() {
+  device_->require_usable();
+  const std::lock_guard lock(mutex_);
+  // All of them first, so that a number which does not fit leaves nothing half run.
+  for (Variable& variable : variables_) {
+    const bool was_stale = std::exchange(variable.is_stale, true);
+    variable.is_stale = variable.launch->refresh() || was_stale;
+  }
+  if (native_ && runtime::Recording::of(*device_) == nullptr) return replay_native(runtime::current_lane(*device_));
+  for (Command& command : commands_) submit(*device_, command);
+}
+
+}  // namespace detail
+
+Graph Device::capture(detail::Callback<> work) const {
+  std::vector<runtime::Command> commands;
+  {
+    runtime::Recording recording(*state_, "Device::capture");
+    work();
+    commands = std::move(recording.commands);
+  }
+  return detail::Internals::make<Graph>(std::make_shared<detail::GraphState>(state_, std::move(commands)));
+}
+
+void Graph::replay() const { state_->replay(); }
+
+}  // namespace cubelet

@@ -1,0 +1,92 @@
+// The last steps before a queue: the log, the order between streams, the timeline and the counts.
+#include "runtime/work.hpp"
+
+#include "ir/fail.hpp"
+#include "runtime/memory/block.hpp"
+#include "runtime/specialization.hpp"
+#include "runtime/streams/current.hpp"
+
+namespace cubelet::runtime {
+namespace {
+
+using detail::DeviceState;
+using Kind = GraphNode::Kind;
+
+void read_counts(DeviceState& device, Lane& lane, LaunchWork& launch) {
+  std::array<std::uint32_t, 3> counts{1, 1, 1};
+  device.lanes.claim(lane, {&launch.counts->block->history, false});
+  lane.queue().download(range_of(*launch.counts), counts.data());
+  std::uint64_t total = 0;
+  if (__builtin_mul_overflow(std::uint64_t{counts[0]} * counts[1], counts[2], &total) || total > launch.most_cubes) {
+    fail(ErrorKind::LimitExceeded,
+         "the indirect grid of kernel '{}' has {} x {} x {} cubes, and its Index allows {}. Is the option wide_index "
+         "missing?",
+         launch.specialization.name, counts[0], counts[1], counts[2], launch.most_cubes);
+  }
+  std::copy(counts.begin(), counts.end(), launch.cubes.begin());
+  std::copy(counts.begin(), counts.end(), launch.scalars.begin() + detail::kCubeCountScalar);
+}
+
+void dispatch(DeviceState& device, Lane& lane, const LaunchWork& launch, std::size_t buffers) {
+  const Specialization& specialization = launch.specialization;
+  device.lanes.submit(lane, launch.uses, [&] {
+    note_on_device(device, lane, Activity::Launch, specialization.name, 0, [&] {
+      for_each_box(device.properties, launch, buffers,
+                   [&](const Dispatch& box) { lane.queue().launch(*specialization.program, box); });
+    });
+  });
+}
+
+void enqueue(CommandQueue& queue, const GraphNode& node) {
+  if (node.kind == Kind::Copy) queue.copy(node.source, node.target);
+  if (node.kind == Kind::Fill) queue.fill(node.target, node.pattern);
+  if (node.kind == Kind::StartUpload) queue.start_upload(node.source, node.target);
+  if (node.kind == Kind::StartDownload) queue.start_download(node.source, node.target);
+}
+
+std::pair<Activity, std::string_view> describe(Kind kind) {
+  if (kind == Kind::StartUpload) return {Activity::Upload, "upload"};
+  if (kind == Kind::StartDownload) return {Activity::Download, "download"};
+  if (kind == Kind::Fill) return {Activity::Fill, "fill"};
+  return {Activity::Copy, "copy"};
+}
+
+}  // namespace
+
+GraphNode Transfer::node() const {
+  return {.kind = kind,
+          .source = source.block ? range_of(source) : Range{},
+          .target = range_of(target),
+          .pattern = std::span(pattern).first(pattern_bytes)};
+}
+
+void run(DeviceState& device, LaunchWork& launch) {
+  Lane& lane = current_lane(device);
+  if (launch.counts != nullptr) read_counts(device, lane, launch);
+  if (const auto& sites = launch.specialization.log_sites) {
+    DeviceLog::Writing log(lane.log, device.backend(), lane.queue());
+    launch.scalars[detail::kLogSiteScalar] = log.add(sites);
+    launch.ranges.back() = log.memory();
+    dispatch(device, lane, launch, launch.ranges.size());
+  } else {
+    dispatch(device, lane, launch, launch.ranges.size() - 1);
+  }
+  device.counters.launches.fetch_add(1, std::memory_order_relaxed);
+}
+
+void run(DeviceState& device, const Transfer& transfer) {
+  device.require_usable();
+  Lane& lane = current_lane(device);
+  const bool has_source = transfer.source.block != nullptr;
+  const std::array uses{Use{&transfer.target.block->history, true},
+                        Use{has_source ? &transfer.source.block->history : nullptr, false}};
+  const std::uint64_t bytes = transfer.target.bytes();
+  device.lanes.submit(lane, std::span(uses).first(has_source ? 2 : 1), [&] {
+    const auto [activity, name] = describe(transfer.kind);
+    note_on_device(device, lane, activity, name, bytes, [&] { enqueue(lane.queue(), transfer.node()); });
+  });
+  if (transfer.kind == Kind::StartUpload) device.counters.uploaded_bytes += bytes;
+  if (transfer.kind == Kind::StartDownload) device.counters.downloaded_bytes += bytes;
+}
+
+}  // namespace cubelet::runtime
