@@ -7,11 +7,15 @@
 #include <cubelet/ir/properties.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
 
 namespace cubelet::gpu {
+
+/// The PCI vendor id that both APIs report for NVIDIA's GPUs.
+inline constexpr std::uint32_t kNvidiaVendor = 0x10DE;
 
 struct Adapter {
   std::string name;

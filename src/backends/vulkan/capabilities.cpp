@@ -71,10 +71,11 @@ void decide_floats(spirv::Features& shaders, const VkPhysicalDeviceVulkan12Prope
 
 // Vulkan has no query for it. On a driver that is not known to fuse, Fma is emulated, which is slow but right.
 bool fuses_fma(const Queried& queried) {
-  constexpr std::uint32_t kNvidia = 0x10DE, kAmd = 0x1002, kIntel = 0x8086, kApple = 0x106B;
+  constexpr std::uint32_t kAmd = 0x1002, kIntel = 0x8086, kApple = 0x106B;
   const VkPhysicalDeviceProperties& base = queried.base.properties;
   if (queried.v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE) return base.driverVersion >= VK_MAKE_API_VERSION(0, 26, 2, 0);
-  return base.vendorID == kNvidia || base.vendorID == kAmd || base.vendorID == kIntel || base.vendorID == kApple;
+  return base.vendorID == gpu::kNvidiaVendor || base.vendorID == kAmd || base.vendorID == kIntel ||
+         base.vendorID == kApple;
 }
 
 spirv::Features shader_features(const Queried& queried, FeatureSet has) {
