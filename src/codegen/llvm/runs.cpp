@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 namespace cubelet::codegen::llvm {
 
@@ -46,7 +47,8 @@ Value Runs::load(const Value& address, const Value& mask) {
 bool Runs::streams(const Value& values) const {
   // A part of a cache line that bypasses the caches is slow, unless the next packet brings the rest.
   const int plane_dim = packet_.plan.machine.plane_dim;
-  return packet_.plan.streamed[instruction_.access.memory] && packet_.width >= plane_dim && values.type.bytes() >= 16;
+  return packet_.plan.streamed[instruction_.access.memory] && packet_.width >= plane_dim &&
+         values.type.bytes() % 16 == 0;
 }
 
 void Runs::store_whole(const Value& values, const Value& address) {
@@ -55,7 +57,7 @@ void Runs::store_whole(const Value& values, const Value& address) {
     return Value{};
   };
   if (!streams(values)) return out_.store(values, address, size_);
-  const int alignment = std::min(values.type.bytes(), kCacheLine);
+  const int alignment = std::gcd(values.type.bytes(), kCacheLine);
   const Value low_bits = out_.binary("or", packet_.inputs.stream_mask, alignment - 1);
   const Value misfit = out_.binary("and", out_.convert("ptrtoint", address, kInt64), low_bits);
   out_.choose(
