@@ -3,7 +3,7 @@
 
 #include "backends/check/backend.hpp"
 #include "backends/cpu/backend.hpp"
-#include "backends/cuda/backend.hpp"
+#include "backends/cuda/open.hpp"
 #include "backends/vulkan/open.hpp"
 #include "backends/webgpu/open.hpp"
 #include "ir/fail.hpp"

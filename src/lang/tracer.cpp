@@ -5,6 +5,8 @@
 
 #include <atomic>
 
+#include "lang/cube_loop.hpp"
+
 namespace cubelet::lang {
 namespace {
 
@@ -93,6 +95,8 @@ PinnedLocation::PinnedLocation(Location where) : tracer_(Tracer::at(where)), out
 
 Trace trace(const Signature& signature, detail::Callback<> body) {
   Tracer tracer(signature);
+  std::optional<CubeCounts> counts;
+  if (signature.indirect_axes != 0) counts = read_cube_counts(tracer);
   body();
 
   Trace result{.log_sites = std::move(tracer.log_sites)};
@@ -103,6 +107,10 @@ Trace trace(const Signature& signature, detail::Callback<> body) {
   tracer.scopes.copy_to(builder, mapping);
   result.kernel = std::move(tracer.kernel);
   result.kernel.body = std::move(ordered.body);
+  if (counts) {
+    const auto [x, y, z] = counts->along;
+    loop_over_cubes(result.kernel, {{mapping[x], mapping[y], mapping[z]}, mapping[counts->total]});
+  }
   return result;
 }
 

@@ -37,7 +37,7 @@ void DeviceLog::drain(CommandQueue* queue) {
   const std::lock_guard lock(mutex_);
   if (failure_) {
     in_use_.store(!sites_.empty(), std::memory_order_release);
-    std::rethrow_exception(std::exchange(failure_, nullptr));
+    throw Error(*std::exchange(failure_, std::nullopt));
   }
   if (queue != nullptr && !sites_.empty()) read(*queue);
 }
@@ -46,11 +46,15 @@ void DeviceLog::collect(CommandQueue& queue) noexcept {
   try {
     queue.sync();
     drain(&queue);
-  } catch (const Error&) {
-    const std::lock_guard lock(mutex_);
-    failure_ = std::current_exception();
-    in_use_.store(true, std::memory_order_release);
+  } catch (const Error& error) {
+    defer(error);
   }
+}
+
+void DeviceLog::defer(const Error& failure) {
+  const std::lock_guard lock(mutex_);
+  if (!failure_) failure_ = failure;
+  in_use_.store(true, std::memory_order_release);
 }
 
 void DeviceLog::read(CommandQueue& queue) {

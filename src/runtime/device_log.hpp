@@ -2,8 +2,8 @@
 #pragma once
 
 #include <atomic>
-#include <exception>
 #include <mutex>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -41,6 +41,8 @@ class DeviceLog {
   /// If so: waits for it, writes the prints to standard output, and throws a failed assertion. `queue` is null if it
   /// has gone since `collect`.
   void drain(CommandQueue* queue);
+  /// Has the next `drain` throw this, unless it has an earlier failure.
+  void defer(const Error& failure);
   /// Waits for the queue, and keeps its failure for the next `drain`.
   void collect(CommandQueue& queue) noexcept;
 
@@ -55,7 +57,7 @@ class DeviceLog {
 
   std::mutex mutex_;
   std::atomic<bool> in_use_{false};
-  std::exception_ptr failure_;
+  std::optional<Error> failure_;
   std::unique_ptr<Allocation> memory_;
   std::vector<Site> sites_;  // Site n of the log is at n - 1.
   std::unordered_map<const LogSites*, std::uint32_t> first_site_;

@@ -26,8 +26,12 @@ class Allocation : public Resource {
 
   /// Where the host can read and write it, or null. Memory from `Backend::allocate_host` always has such an address.
   [[nodiscard]] virtual std::byte* host_address() const { return nullptr; }
-  /// The same for every allocation over the same bytes, as when an application's buffer is imported twice.
-  [[nodiscard]] virtual const void* identity() const { return this; }
+  /// Whether a pool of whole allocations may give it to another buffer, which it may not if the application has it.
+  [[nodiscard]] virtual bool is_reusable() const { return true; }
+  /// Two allocations can share bytes, as when an application's buffer is imported twice, only if they have the same
+  /// identity. `origin` then says where each starts. Null is the identity of the process's address space.
+  [[nodiscard]] virtual const void* identity() const { return origin() != 0 ? nullptr : this; }
+  [[nodiscard]] virtual std::uint64_t origin() const { return reinterpret_cast<std::uintptr_t>(host_address()); }
 };
 
 /// A compiled kernel.

@@ -18,10 +18,12 @@ void read_counts(DeviceState& device, Lane& lane, LaunchWork& launch) {
   lane.queue().download(range_of(*launch.counts), counts.data());
   std::uint64_t total = 0;
   if (__builtin_mul_overflow(std::uint64_t{counts[0]} * counts[1], counts[2], &total) || total > launch.most_cubes) {
-    fail(ErrorKind::LimitExceeded,
-         "the indirect grid of kernel '{}' has {} x {} x {} cubes, and its Index allows {}. Is the option wide_index "
-         "missing?",
-         launch.specialization.name, counts[0], counts[1], counts[2], launch.most_cubes);
+    // A GPU can tell only at the next sync, so this does the same.
+    lane.log.defer({ErrorKind::KernelFault,
+                    fmt::format("the indirect grid of kernel '{}' has {} x {} x {} cubes, and its Index allows {}. Is "
+                                "the option wide_index missing?",
+                                launch.specialization.name, counts[0], counts[1], counts[2], launch.most_cubes)});
+    counts = {};
   }
   std::copy(counts.begin(), counts.end(), launch.cubes.begin());
   std::copy(counts.begin(), counts.end(), launch.scalars.begin() + detail::kCubeCountScalar);

@@ -28,8 +28,6 @@ class Block final : public runtime::Allocation {
 };
 
 /// The first byte of a range.
-inline std::byte* data_of(const runtime::Range& range) {
-  return static_cast<const Block*>(range.allocation)->data() + range.offset;
-}
+inline std::byte* data_of(const runtime::Range& range) { return range.allocation->host_address() + range.offset; }
 
 }  // namespace cubelet::cpu

@@ -29,8 +29,6 @@ Driver bind_functions(const os::Library& library) {
   library.bind(driver.memory_info, "cuMemGetInfo_v2");
   library.bind(driver.allocate, "cuMemAlloc_v2");
   library.bind(driver.free, "cuMemFree_v2");
-  library.bind(driver.allocate_on_stream, "cuMemAllocAsync");
-  library.bind(driver.free_on_stream, "cuMemFreeAsync");
   library.bind(driver.upload, "cuMemcpyHtoDAsync_v2");
   library.bind(driver.download, "cuMemcpyDtoHAsync_v2");
   library.bind(driver.copy, "cuMemcpyDtoDAsync_v2");
@@ -42,6 +40,28 @@ Driver bind_functions(const os::Library& library) {
   library.bind(driver.module_function, "cuModuleGetFunction");
   library.bind(driver.set_function_attribute, "cuFuncSetAttribute");
   library.bind(driver.launch, "cuLaunchKernel");
+  library.bind(driver.context_device, "cuCtxGetDevice");
+  library.bind(driver.sync_context, "cuCtxSynchronize");
+  library.bind(driver.stream_context, "cuStreamGetCtx");
+  library.bind(driver.wait_for_event, "cuStreamWaitEvent");
+  library.bind(driver.create_event, "cuEventCreate");
+  library.bind(driver.destroy_event, "cuEventDestroy_v2");
+  library.bind(driver.record_event, "cuEventRecord");
+  library.bind(driver.query_event, "cuEventQuery");
+  library.bind(driver.sync_event, "cuEventSynchronize");
+  library.bind(driver.elapsed_time, "cuEventElapsedTime");
+  library.bind(driver.allocate_host, "cuMemHostAlloc");
+  library.bind(driver.free_host, "cuMemFreeHost");
+  library.bind(driver.pointer_attribute, "cuPointerGetAttribute");
+  library.bind(driver.create_graph, "cuGraphCreate");
+  library.bind(driver.destroy_graph, "cuGraphDestroy");
+  library.bind(driver.add_launch, "cuGraphAddKernelNode_v2");
+  library.bind(driver.add_copy, "cuGraphAddMemcpyNode");
+  library.bind(driver.add_fill, "cuGraphAddMemsetNode");
+  library.bind(driver.instantiate, "cuGraphInstantiateWithFlags");
+  library.bind(driver.destroy_instance, "cuGraphExecDestroy");
+  library.bind(driver.update_launch, "cuGraphExecKernelNodeSetParams_v2");
+  library.bind(driver.launch_graph, "cuGraphLaunch");
   return driver;
 }
 
@@ -95,38 +115,6 @@ void Driver::fail_with(CUresult result, std::string_view action) const {
        kind == ErrorKind::KernelFault
            ? " A kernel has faulted, as an unchecked launch can, and CUDA refuses further work in this process."
            : "");
-}
-
-Context::Context(const Driver& driver, CUdevice device) : driver(driver), device_(device) {
-  driver.check(driver.retain_context(&context_, device), "open the card");
-  CUresult result = CUDA_SUCCESS;
-  {
-    const Use use(*this);
-    result = driver.create_stream(&stream_, CU_STREAM_NON_BLOCKING);
-  }
-  if (result != CUDA_SUCCESS) driver.release_context(device);
-  driver.check(result, "make a stream");
-}
-
-// At exit the driver may have shut down already. Its calls then fail, and there is nothing left to release.
-Context::~Context() {
-  {
-    const Use use(*this);
-    driver.sync_stream(stream_);
-    driver.destroy_stream(stream_);
-  }
-  driver.release_context(device_);
-}
-
-Context::Use::Use(const Context& context) : driver_(context.driver) {
-  CUcontext current = nullptr;
-  driver_.current_context(&current);
-  pushed_ = current != context.context_ && driver_.push_context(context.context_) == CUDA_SUCCESS;
-}
-
-Context::Use::~Use() {
-  CUcontext popped = nullptr;
-  if (pushed_) driver_.pop_context(&popped);
 }
 
 }  // namespace cubelet::cuda

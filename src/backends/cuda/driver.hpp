@@ -1,4 +1,4 @@
-// The CUDA driver's functions, found at run time, and the context that calls to them need.
+// The CUDA driver's functions, found at run time.
 #pragma once
 
 #include <cuda.h>
@@ -37,8 +37,6 @@ struct Driver {
   decltype(&cuMemGetInfo_v2) memory_info;
   decltype(&cuMemAlloc_v2) allocate;
   decltype(&cuMemFree_v2) free;
-  decltype(&cuMemAllocAsync) allocate_on_stream;
-  decltype(&cuMemFreeAsync) free_on_stream;
   decltype(&cuMemcpyHtoDAsync_v2) upload;
   decltype(&cuMemcpyDtoHAsync_v2) download;
   decltype(&cuMemcpyDtoDAsync_v2) copy;
@@ -50,38 +48,28 @@ struct Driver {
   decltype(&cuModuleGetFunction) module_function;
   decltype(&cuFuncSetAttribute) set_function_attribute;
   decltype(&cuLaunchKernel) launch;
-};
-
-/// A card's primary context, which the CUDA runtime and its libraries use too, and a stream of our own in it.
-class Context {
- public:
-  Context(const Driver& driver, CUdevice device);
-  Context(const Context&) = delete;
-  Context& operator=(const Context&) = delete;
-  ~Context();
-
-  /// Makes the context current while it lives, and then leaves the thread as the application had it. A failure shows in
-  /// the next call to the driver, so this may be used in destructors.
-  class Use {
-   public:
-    explicit Use(const Context& context);
-    Use(const Use&) = delete;
-    Use& operator=(const Use&) = delete;
-    ~Use();
-
-   private:
-    const Driver& driver_;
-    bool pushed_ = false;
-  };
-
-  [[nodiscard]] CUstream stream() const { return stream_; }
-
-  const Driver& driver;
-
- private:
-  CUdevice device_;
-  CUcontext context_ = nullptr;
-  CUstream stream_ = nullptr;
+  decltype(&cuCtxGetDevice) context_device;
+  decltype(&cuCtxSynchronize) sync_context;
+  decltype(&cuStreamGetCtx) stream_context;
+  decltype(&cuStreamWaitEvent) wait_for_event;
+  decltype(&cuEventCreate) create_event;
+  decltype(&cuEventDestroy_v2) destroy_event;
+  decltype(&cuEventRecord) record_event;
+  decltype(&cuEventQuery) query_event;
+  decltype(&cuEventSynchronize) sync_event;
+  decltype(&cuEventElapsedTime) elapsed_time;
+  decltype(&cuMemHostAlloc) allocate_host;
+  decltype(&cuMemFreeHost) free_host;
+  decltype(&cuPointerGetAttribute) pointer_attribute;
+  decltype(&cuGraphCreate) create_graph;
+  decltype(&cuGraphDestroy) destroy_graph;
+  decltype(&cuGraphAddKernelNode_v2) add_launch;
+  decltype(&cuGraphAddMemcpyNode) add_copy;
+  decltype(&cuGraphAddMemsetNode) add_fill;
+  decltype(&cuGraphInstantiateWithFlags) instantiate;
+  decltype(&cuGraphExecDestroy) destroy_instance;
+  decltype(&cuGraphExecKernelNodeSetParams_v2) update_launch;
+  decltype(&cuGraphLaunch) launch_graph;
 };
 
 }  // namespace cubelet::cuda

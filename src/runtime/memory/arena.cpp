@@ -66,6 +66,11 @@ void Arena::give_back(Span& given) {
   unused_.splice(unused_.end(), in_use_, chunk.self);
 }
 
+void Arena::discard(Span& span, std::list<Chunk>& released) {
+  released.splice(released.end(), in_use_, span.chunk->self);
+  span.next = std::exchange(spare_spans_, &span);
+}
+
 std::uint64_t Arena::release_one(std::list<Chunk>& released) {
   if (unused_.empty()) return 0;
   Chunk& chunk = unused_.front();

@@ -32,6 +32,8 @@ class Arena {
   /// The same from a new chunk.
   Span& add(std::unique_ptr<Allocation> allocation, std::uint64_t chunk_bytes, std::uint64_t bytes);
   void give_back(Span& span);
+  /// Moves the chunk of a span that is all of it to `released`.
+  void discard(Span& span, std::list<Chunk>& released);
 
   /// Moves the chunk that has been unused for longest to `released`, and gives its size; or 0.
   std::uint64_t release_one(std::list<Chunk>& released);

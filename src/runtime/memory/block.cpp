@@ -11,10 +11,15 @@ detail::Block::Block(std::shared_ptr<DeviceState> owner, std::uint64_t bytes) : 
   allocation = span_->chunk->allocation.get();
   offset = span_->offset;
   identity = allocation->identity();
+  origin = allocation->origin() + offset;
 }
 
 detail::Block::Block(std::shared_ptr<DeviceState> owner, std::unique_ptr<runtime::Allocation> memory)
-    : device(std::move(owner)), allocation(memory.get()), identity(memory->identity()), own_(std::move(memory)) {}
+    : device(std::move(owner)),
+      allocation(memory.get()),
+      identity(memory->identity()),
+      origin(memory->origin()),
+      own_(std::move(memory)) {}
 
 detail::Block::~Block() {
   if (device->is_orphaned()) {

@@ -19,7 +19,8 @@ struct Block {
   runtime::History history;  // The device's lanes guard it.
   runtime::Allocation* allocation = nullptr;
   std::uint64_t offset = 0;        // In the allocation: a multiple of its alignment.
-  const void* identity = nullptr;  // Equal for blocks whose ranges can overlap.
+  const void* identity = nullptr;  // These two are as an allocation's, for the block's first byte.
+  std::uint64_t origin = 0;
 
  private:
   runtime::Span* span_ = nullptr;
@@ -38,12 +39,12 @@ inline Range range_of(const detail::Region& region) {
 /// Whether two regions, which have blocks, share a byte; and whether they share all.
 inline bool overlap(const detail::Region& a, const detail::Region& b) {
   if (a.block->identity != b.block->identity || a.count == 0 || b.count == 0) return false;
-  const Range first = range_of(a);
-  const Range second = range_of(b);
-  return first.offset < second.offset + second.bytes && second.offset < first.offset + first.bytes;
+  const std::uint64_t first = a.block->origin + a.offset;
+  const std::uint64_t second = b.block->origin + b.offset;
+  return first < second + b.bytes() && second < first + a.bytes();
 }
 inline bool coincide(const detail::Region& a, const detail::Region& b) {
-  return overlap(a, b) && range_of(a).offset == range_of(b).offset && a.bytes() == b.bytes();
+  return overlap(a, b) && a.block->origin + a.offset == b.block->origin + b.offset && a.bytes() == b.bytes();
 }
 
 /// New memory from the pool for elements like those of `model`.

@@ -41,7 +41,7 @@ Span& Pool::allocate(Lane& lane, std::uint64_t bytes, History& history) {
   bytes = round_up(std::max<std::uint64_t>(bytes, 1), Allocation::kAlignment);
   Lock lock(mutex_);
   Arena& arena = arena_for(lane, bytes);
-  Span* span = pooling_ == Pooling::None ? nullptr : arena.take(bytes);
+  Span* span = arena.take(bytes);
   if (span == nullptr) span = &refill(lock, arena, bytes);
   figures_.used += span->bytes;
   figures_.peak_used = std::max(figures_.peak_used, figures_.used);
@@ -57,12 +57,15 @@ void Pool::release(Span& span, const History& history) noexcept {
     stayed_home &= stamp.lane == &arena.home;
     tick = std::max(tick, stamp.tick);
   });
-  Lock lock(mutex_);
+  std::list<Chunk> released;  // It goes after the lock.
+  const Lock lock(mutex_);
   figures_.used -= span.bytes;
-  if (stayed_home) {
+  if (pooling_ == Pooling::None || (pooling_ == Pooling::Whole && !span.chunk->allocation->is_reusable())) {
+    figures_.reserved -= span.bytes;
+    arena.discard(span, released);
+  } else if (stayed_home) {
     arena.tick = std::max(arena.tick, tick);
     arena.give_back(span);
-    if (pooling_ == Pooling::None) shrink(lock, 0);
   } else {
     waiting_.push_back({&span, lanes_.close(history, arena.home)});
     waiting_bytes_ += span.bytes;
@@ -149,7 +152,7 @@ Span& Pool::refill(Lock& lock, Arena& arena, std::uint64_t bytes) {
   if (Span* span = grow(lock, arena, chunk_bytes, bytes, refusal)) return *span;
 
   reclaim(0);
-  if (Span* span = pooling_ == Pooling::None ? nullptr : arena.take(bytes)) return *span;
+  if (Span* span = arena.take(bytes)) return *span;
   shrink(lock, 0);
   if (Span* span = grow(lock, arena, bytes, bytes, refusal)) return *span;
   fail(ErrorKind::OutOfMemory, "{} has no room for {} bytes, with {} in use and {} reserved: {}", name_, bytes,

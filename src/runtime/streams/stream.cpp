@@ -38,7 +38,9 @@ Timing Device::time(detail::Callback<> work) const {
   runtime::Lane& lane = runtime::current_lane(*state_);
   const Event start = runtime::make_event(*state_, lane, Timestamp::Yes);
   work();
-  return Internals::make<Timing>(start, runtime::make_event(*state_, lane, Timestamp::Yes));
+  const Event end = runtime::make_event(*state_, lane, Timestamp::Yes);
+  std::ignore = end.is_done();  // A back end that batches work submits it now, so that no idle time is counted.
+  return Internals::make<Timing>(start, end);
 }
 
 Stream Device::stream() const {

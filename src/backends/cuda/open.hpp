@@ -1,0 +1,11 @@
+// The CUDA back end.
+#pragma once
+
+#include "runtime/backend.hpp"
+
+namespace cubelet::cuda {
+
+/// Takes one option, the card's number.
+std::unique_ptr<runtime::Backend> open(std::span<const std::string> options);
+
+}  // namespace cubelet::cuda

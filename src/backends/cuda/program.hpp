@@ -1,0 +1,50 @@
+// Kernels that the driver has loaded.
+#pragma once
+
+#include "backends/cuda/compiler.hpp"
+#include "backends/cuda/context.hpp"
+
+namespace cubelet::cuda {
+
+class Module {
+ public:
+  Module(const Context& context, const void* image);
+  Module(const Module&) = delete;
+  Module& operator=(const Module&) = delete;
+  ~Module();
+
+  CUmodule handle = nullptr;
+
+ private:
+  const Context& context_;
+};
+
+struct Function final : runtime::Program {
+  Function(const Context& context, const Compiled& compiled);
+
+  Module module;
+  CUfunction handle = nullptr;
+  unsigned units;
+  unsigned dynamic_shared_bytes = 0;
+  // Its parameters: first these buffers, and then these scalars.
+  std::vector<std::uint32_t> bindings;
+  std::vector<ir::Parameter> scalars;
+};
+
+/// The part of a back end that makes its programs.
+class ProgramFactory {
+ public:
+  ProgramFactory(const Context& context, const DeviceProperties& properties, Capability capability);
+
+  [[nodiscard]] std::unique_ptr<Function> compile(const ir::Kernel& traced,
+                                                  const runtime::CompileOptions& options) const;
+  [[nodiscard]] std::optional<runtime::Toolchain> toolchain() const { return std::nullopt; }
+  [[nodiscard]] std::unique_ptr<Function> load(const ir::Kernel&, std::string_view) const { return nullptr; }
+
+ private:
+  const Context& context_;
+  const DeviceProperties& properties_;
+  Capability capability_;
+};
+
+}  // namespace cubelet::cuda
