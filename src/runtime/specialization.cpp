@@ -6,6 +6,7 @@
 #include "ir/fail.hpp"
 #include "ir/print.hpp"
 #include "ir/verify.hpp"
+#include "os/threads.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/dump.hpp"
 #include "runtime/kernel_state.hpp"
@@ -57,6 +58,7 @@ void trace(detail::DeviceState& device, const detail::Launch& launch, const Plan
   ir::verify(result.kernel);
   passes::validate(result.kernel, device.properties);
 
+  const os::DefaultFloatModes modes;  // Where subnormals are flushed, two constants could hash alike.
   target.name = launch.kernel.name;
   target.hash = ir::hash(result.kernel);
   if (!result.log_sites.empty()) {

@@ -13,6 +13,7 @@
 namespace cubelet::runtime {
 
 class Plan;
+struct BuildJob;
 
 /// The kernel cache owns it, and so does whatever needs it after its kernel may have gone. Such an owner also keeps the
 /// device open.
@@ -30,6 +31,8 @@ struct Specialization : std::enable_shared_from_this<Specialization> {
   std::unique_ptr<ir::Kernel> kernel;  // Until it is ready.
   std::atomic<bool> ready{false};
   std::unique_ptr<Program> program;
+
+  std::shared_ptr<BuildJob> job;  // Null until it is asked for in the background. The build queue's lock guards it.
 };
 
 using Specializations = std::vector<std::shared_ptr<Specialization>>;
@@ -37,7 +40,8 @@ using Specializations = std::vector<std::shared_ptr<Specialization>>;
 /// Runs the kernel's body and validates the result, unless that has been done.
 void trace(detail::DeviceState& device, const detail::Launch& launch, const Plan& plan, Specialization& target);
 
-/// Loads or compiles a traced specialisation on this thread, unless it is ready. If another thread is at it, waits.
+/// Loads or compiles a traced specialisation on this thread, unless it is ready. If another thread is at it, waits, but
+/// not if it is only queued. After a failure, the next call tries again.
 void build(detail::DeviceState& device, Specialization& target);
 
 /// The same for several, in parallel. It waits for all, and throws the first failure.
