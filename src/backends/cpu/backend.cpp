@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "backends/cpu/block.hpp"
+#include "backends/cpu/code.hpp"
 #include "backends/cpu/compiler.hpp"
 #include "backends/cpu/per_process.hpp"
 #include "backends/cpu/pool.hpp"
@@ -28,15 +29,15 @@ constexpr std::uint64_t kPage = 4096;
 
 class Program final : public runtime::Program {
  public:
-  Program(const llvm::Generated& generated, std::string_view object)
-      : code(object, generated.entry),
-        entry(reinterpret_cast<llvm::Entry*>(code.address())),
+  Program(const Code& code, Profiled profiled)
+      : linked(code.object, code.entry, profiled),
+        entry(reinterpret_cast<llvm::Entry*>(linked.address())),
         // Whole pages keep one thread's prefetches out of another's scratch.
-        scratch_bytes((generated.scratch_bytes + kPage - 1) / kPage * kPage),
-        grain((kGrainCost - 1) / generated.cube_cost.value_or(kGrainCost) + 1),
-        outputs(generated.outputs) {}
+        scratch_bytes((code.scratch_bytes + kPage - 1) / kPage * kPage),
+        grain(code.grain),
+        outputs(code.outputs) {}
 
-  LinkedCode code;
+  LinkedCode linked;
   llvm::Entry* entry;
   std::uint64_t scratch_bytes;
   std::uint64_t grain;
@@ -79,13 +80,29 @@ class Backend final : public runtime::Backend, public runtime::CommandQueue {
 
   std::unique_ptr<runtime::Program> compile(const ir::Kernel& traced, const runtime::CompileOptions& options) override {
     const Machine& machine = *processor_.machine;
+    const auto lines = options.debug_info ? codegen::SourceLines::Yes : codegen::SourceLines::No;
     const llvm::Generated generated =
-        llvm::generate(passes::prepare(traced, llvm::target_of(machine), options.passes), machine);
+        llvm::generate(passes::prepare(traced, llvm::target_of(machine), options.passes), machine, lines);
     if (options.dump) {
       options.dump("ll", generated.text);
       options.dump("s", compile_assembly(generated.text, processor_));
     }
-    return std::make_unique<Program>(generated, compile_object(generated.text, processor_));
+    const Code code{.object = compile_object(generated.text, processor_),
+                    .entry = generated.entry,
+                    .scratch_bytes = generated.scratch_bytes,
+                    .grain = (kGrainCost - 1) / generated.cube_cost.value_or(kGrainCost) + 1,
+                    .outputs = generated.outputs};
+    if (options.keep) options.keep(encode(code));
+    return std::make_unique<Program>(code, options.debug_info ? Profiled::Yes : Profiled::No);
+  }
+
+  [[nodiscard]] std::optional<runtime::Toolchain> toolchain() const override {
+    return runtime::Toolchain{fmt::format("{} {} {}", processor_.machine->name, processor_.name, processor_.features),
+                              compiler_name()};
+  }
+
+  std::unique_ptr<runtime::Program> load(const ir::Kernel& /*traced*/, std::string_view code) override {
+    return std::make_unique<Program>(decode(code), Profiled::No);
   }
 
   void launch(const runtime::Program& compiled, const runtime::Dispatch& dispatch) override {

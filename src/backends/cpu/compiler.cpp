@@ -2,11 +2,13 @@
 #include "backends/cpu/compiler.hpp"
 
 #include <bit>
+#include <mutex>
 #include <optional>
 #include <utility>
 
 #include "backends/cpu/llvm_library.hpp"
 #include "ir/fail.hpp"
+#include "os/perf_map.hpp"
 
 namespace cubelet::cpu {
 namespace {
@@ -91,7 +93,34 @@ std::string compile(std::string_view text, const Processor& processor, LLVMCodeG
   return {llvm.GetBufferStart(emitted), llvm.GetBufferSize(emitted)};
 }
 
+/// A builder of linkers that write code and source lines to a jitdump file, if this LLVM was built to.
+LLVMOrcLLJITBuilderRef jitdump_builder() {
+  const auto make_layer = [](void* /*context*/, LLVMOrcExecutionSessionRef session, const char* /*triple*/) {
+    const LlvmLibrary& llvm = llvm_library();
+    LLVMOrcObjectLayerRef layer = llvm.OrcCreateRTDyldObjectLinkingLayerWithSectionMemoryManager(session);
+    if (LLVMJITEventListenerRef listener = llvm.CreatePerfJITEventListener()) {
+      llvm.OrcRTDyldObjectLinkingLayerRegisterJITEventListener(layer, listener);
+    }
+    return layer;
+  };
+  LLVMOrcLLJITBuilderRef builder = llvm_library().OrcCreateLLJITBuilder();
+  llvm_library().OrcLLJITBuilderSetObjectLinkingLayerCreator(builder, make_layer, nullptr);
+  return builder;
+}
+
+void keep_for_ever(std::shared_ptr<void> linker) {
+  struct Kept {
+    std::mutex mutex;
+    std::vector<std::shared_ptr<void>> linkers;
+  };
+  static Kept& kept = *std::make_unique<Kept>().release();
+  const std::lock_guard lock(kept.mutex);
+  kept.linkers.push_back(std::move(linker));
+}
+
 }  // namespace
+
+std::string compiler_name() { return "LLVM " + llvm_library().version; }
 
 std::vector<const Machine*> host_machines() {
   const LlvmLibrary& llvm = llvm_library();
@@ -122,14 +151,14 @@ std::string compile_assembly(std::string_view module, const Processor& processor
   return compile(module, processor, LLVMAssemblyFile);
 }
 
-LinkedCode::LinkedCode(std::string_view object, const std::string& symbol) {
+LinkedCode::LinkedCode(std::string_view object, const std::string& symbol, Profiled profiled) {
   const LlvmLibrary& llvm = llvm_library();
   const auto check = [&](LLVMErrorRef error) {
     if (error != nullptr)
       fail(ErrorKind::Compilation, "LLVM {} could not link the kernel: {}", llvm.major_version, llvm.take(error));
   };
   LLVMOrcLLJITRef linker = nullptr;
-  check(llvm.OrcCreateLLJIT(&linker, nullptr));
+  check(llvm.OrcCreateLLJIT(&linker, profiled == Profiled::Yes ? jitdump_builder() : nullptr));
   linker_ = std::shared_ptr<LLVMOrcOpaqueLLJIT>(linker, [&llvm](LLVMOrcLLJITRef jit) {
     if (LLVMErrorRef error = llvm.OrcDisposeLLJIT(jit)) llvm.ConsumeError(error);
   });
@@ -138,6 +167,10 @@ LinkedCode::LinkedCode(std::string_view object, const std::string& symbol) {
   LLVMOrcExecutorAddress address = 0;
   check(llvm.OrcLLJITLookup(linker, &address, symbol.c_str()));
   address_ = std::bit_cast<void*>(address);
+  if (profiled == Profiled::Yes) {
+    os::add_to_perf_map(object, symbol, address_);
+    keep_for_ever(linker_);
+  }
 }
 
 }  // namespace cubelet::cpu

@@ -31,10 +31,16 @@ std::string compile_object(std::string_view module, const Processor& processor);
 /// The same as assembly text.
 std::string compile_assembly(std::string_view module, const Processor& processor);
 
+/// LLVM's name and version.
+std::string compiler_name();
+
+/// Whether `perf` is told of some code. If so it is never freed, since its addresses must keep their names.
+enum class Profiled : std::uint8_t { No, Yes };
+
 /// An object file in executable memory, which is freed with this.
 class LinkedCode {
  public:
-  LinkedCode(std::string_view object, const std::string& symbol);
+  LinkedCode(std::string_view object, const std::string& symbol, Profiled profiled = Profiled::No);
 
   /// The address of the symbol.
   [[nodiscard]] void* address() const { return address_; }

@@ -29,9 +29,11 @@ LlvmLibrary load() {
   const os::Library library = os::Library::open("LLVM", candidates(), kAdvice);
   LlvmLibrary llvm;
   if (library.find("LLVMGetVersion") != nullptr) {
-    unsigned ignored = 0;
+    unsigned minor = 0;
+    unsigned patch = 0;
     library.bind(llvm.GetVersion, "LLVMGetVersion");
-    llvm.GetVersion(&llvm.major_version, &ignored, &ignored);
+    llvm.GetVersion(&llvm.major_version, &minor, &patch);
+    llvm.version = fmt::format("{}.{}.{}", llvm.major_version, minor, patch);
   }
   if (llvm.major_version < kOldest) {
     fail(ErrorKind::Unavailable, "{} is not LLVM {} or later. {}", library.name(), kOldest, kAdvice);

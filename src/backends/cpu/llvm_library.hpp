@@ -3,49 +3,56 @@
 
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Core.h>
+#include <llvm-c/ExecutionEngine.h>
 #include <llvm-c/IRReader.h>
 #include <llvm-c/LLJIT.h>
+#include <llvm-c/OrcEE.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
 #include <string>
 
 // The functions that are used, without their prefix. Each has had one signature since LLVM 16.
-#define CUBELET_LLVM_FUNCTIONS(X)          \
-  X(GetVersion)                            \
-  X(DisposeMessage)                        \
-  X(GetErrorMessage)                       \
-  X(DisposeErrorMessage)                   \
-  X(ConsumeError)                          \
-  X(ContextCreate)                         \
-  X(ContextDispose)                        \
-  X(ContextSetDiagnosticHandler)           \
-  X(GetDiagInfoSeverity)                   \
-  X(GetDiagInfoDescription)                \
-  X(CreateMemoryBufferWithMemoryRangeCopy) \
-  X(GetBufferStart)                        \
-  X(GetBufferSize)                         \
-  X(DisposeMemoryBuffer)                   \
-  X(ParseIRInContext)                      \
-  X(VerifyModule)                          \
-  X(DisposeModule)                         \
-  X(SetTarget)                             \
-  X(SetModuleDataLayout)                   \
-  X(GetHostCPUName)                        \
-  X(GetHostCPUFeatures)                    \
-  X(GetTargetFromTriple)                   \
-  X(CreateTargetMachine)                   \
-  X(DisposeTargetMachine)                  \
-  X(CreateTargetDataLayout)                \
-  X(DisposeTargetData)                     \
-  X(TargetMachineEmitToMemoryBuffer)       \
-  X(CreatePassBuilderOptions)              \
-  X(DisposePassBuilderOptions)             \
-  X(RunPasses)                             \
-  X(OrcCreateLLJIT)                        \
-  X(OrcDisposeLLJIT)                       \
-  X(OrcLLJITGetMainJITDylib)               \
-  X(OrcLLJITAddObjectFile)                 \
+#define CUBELET_LLVM_FUNCTIONS(X)                              \
+  X(GetVersion)                                                \
+  X(DisposeMessage)                                            \
+  X(GetErrorMessage)                                           \
+  X(DisposeErrorMessage)                                       \
+  X(ConsumeError)                                              \
+  X(ContextCreate)                                             \
+  X(ContextDispose)                                            \
+  X(ContextSetDiagnosticHandler)                               \
+  X(GetDiagInfoSeverity)                                       \
+  X(GetDiagInfoDescription)                                    \
+  X(CreateMemoryBufferWithMemoryRangeCopy)                     \
+  X(GetBufferStart)                                            \
+  X(GetBufferSize)                                             \
+  X(DisposeMemoryBuffer)                                       \
+  X(ParseIRInContext)                                          \
+  X(VerifyModule)                                              \
+  X(DisposeModule)                                             \
+  X(SetTarget)                                                 \
+  X(SetModuleDataLayout)                                       \
+  X(GetHostCPUName)                                            \
+  X(GetHostCPUFeatures)                                        \
+  X(GetTargetFromTriple)                                       \
+  X(CreateTargetMachine)                                       \
+  X(DisposeTargetMachine)                                      \
+  X(CreateTargetDataLayout)                                    \
+  X(DisposeTargetData)                                         \
+  X(TargetMachineEmitToMemoryBuffer)                           \
+  X(CreatePassBuilderOptions)                                  \
+  X(DisposePassBuilderOptions)                                 \
+  X(RunPasses)                                                 \
+  X(CreatePerfJITEventListener)                                \
+  X(OrcCreateLLJITBuilder)                                     \
+  X(OrcLLJITBuilderSetObjectLinkingLayerCreator)               \
+  X(OrcCreateRTDyldObjectLinkingLayerWithSectionMemoryManager) \
+  X(OrcRTDyldObjectLinkingLayerRegisterJITEventListener)       \
+  X(OrcCreateLLJIT)                                            \
+  X(OrcDisposeLLJIT)                                           \
+  X(OrcLLJITGetMainJITDylib)                                   \
+  X(OrcLLJITAddObjectFile)                                     \
   X(OrcLLJITLookup)
 
 namespace cubelet::cpu {
@@ -57,6 +64,7 @@ struct LlvmLibrary {
 #undef CUBELET_DECLARE
 
   unsigned major_version = 0;
+  std::string version;  ///< Such as "19.1.7".
 
   /// The text of a message, which is freed. It may be null.
   [[nodiscard]] std::string take(char* message) const;

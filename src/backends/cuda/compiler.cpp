@@ -5,9 +5,13 @@
 
 #include <algorithm>
 #include <memory>
+#include <system_error>
 
 #include "ir/fail.hpp"
+#include "os/files.hpp"
+#include "os/library_search.hpp"
 #include "os/os.hpp"
+#include "runtime/store/entry.hpp"
 
 namespace cubelet::cuda {
 namespace {
@@ -103,13 +107,28 @@ struct Nvrtc {
 
 int open_nvrtc(int driver_version) { return Nvrtc::get(driver_version).version; }
 
-std::vector<char> run_nvrtc(const std::string& source, std::string_view name, Capability capability) {
+std::string identify_nvrtc(int driver_version) {
+  // A library starts with the sizes of its parts and, if it has one, its build id.
+  constexpr std::uint64_t kHeadBytes = 4096;
+  const std::optional<std::string> path = os::locate_library(library_names(driver_version));
+  if (!path) return "";
+  try {
+    const os::File file = os::File::open(*path);
+    return fmt::format("NVRTC of {} bytes, {:016x}", file.size(), runtime::checksum_of(file.read(0, kHeadBytes)));
+  } catch (const std::system_error&) {
+    return "";
+  }
+}
+
+std::vector<char> run_nvrtc(const std::string& source, std::string_view name, Capability capability,
+                            codegen::SourceLines lines) {
   const Nvrtc& nvrtc = Nvrtc::get();
   const Capability known = nvrtc.nearest(capability);
   const std::string architecture =
       fmt::format("--gpu-architecture={}_{}", known == capability ? "sm" : "compute", known);
   std::vector<const char*> options{architecture.c_str(), "--std=c++17", "--disable-warnings"};
   if (nvrtc.version >= kHasMinimalMode) options.push_back("--minimal");  // Leaves out built-ins that we never call.
+  if (lines == codegen::SourceLines::Yes) options.push_back("--generate-line-info");
 
   nvrtcProgram program = nullptr;
   nvrtc.check(nvrtc.create(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr));
@@ -134,9 +153,10 @@ Compiled compile(const ir::Kernel& traced, const DeviceProperties& properties, C
                  const runtime::CompileOptions& options) {
   const Capability known = Nvrtc::get().nearest(capability);
   Compiled result{.prepared = passes::prepare(traced, codegen::cpp::target(properties, known), options.passes)};
-  result.source = codegen::cpp::generate(result.prepared, known);
+  const auto lines = options.debug_info ? codegen::SourceLines::Yes : codegen::SourceLines::No;
+  result.source = codegen::cpp::generate(result.prepared, known, lines);
   if (options.dump) options.dump("cu", result.source);
-  result.image = run_nvrtc(result.source, traced.name, capability);
+  result.image = run_nvrtc(result.source, traced.name, capability, lines);
   if (options.dump) options.dump(known == capability ? "cubin" : "ptx", {result.image.data(), result.image.size() - 1});
   return result;
 }

@@ -20,8 +20,12 @@ inline constexpr Capability kOldestCapability = 70;
 /// own major version or an older one, so those are tried first.
 int open_nvrtc(int driver_version = 0);
 
+/// Tells one NVRTC from another by its file, since opening it is slow. It is empty if there is none.
+std::string identify_nvrtc(int driver_version = 0);
+
 /// A cubin, or PTX for the driver to finish if the card is newer than NVRTC. `name` is for messages.
-std::vector<char> run_nvrtc(const std::string& source, std::string_view name, Capability capability);
+std::vector<char> run_nvrtc(const std::string& source, std::string_view name, Capability capability,
+                            codegen::SourceLines lines = codegen::SourceLines::No);
 
 struct Compiled {
   ir::Kernel prepared;

@@ -1,7 +1,7 @@
 // Kernels that the driver has loaded.
 #pragma once
 
-#include "backends/cuda/compiler.hpp"
+#include "backends/cuda/code.hpp"
 #include "backends/cuda/context.hpp"
 
 namespace cubelet::cuda {
@@ -20,7 +20,7 @@ class Module {
 };
 
 struct Function final : runtime::Program {
-  Function(const Context& context, const Compiled& compiled);
+  Function(const Context& context, const Code& code);
 
   Module module;
   CUfunction handle = nullptr;
@@ -31,20 +31,21 @@ struct Function final : runtime::Program {
   std::vector<ir::Parameter> scalars;
 };
 
-/// The part of a back end that makes its programs.
+/// The part of a back end that makes its programs. It opens NVRTC only when it first has to compile.
 class ProgramFactory {
  public:
   ProgramFactory(const Context& context, const DeviceProperties& properties, Capability capability);
 
   [[nodiscard]] std::unique_ptr<Function> compile(const ir::Kernel& traced,
                                                   const runtime::CompileOptions& options) const;
-  [[nodiscard]] std::optional<runtime::Toolchain> toolchain() const { return std::nullopt; }
-  [[nodiscard]] std::unique_ptr<Function> load(const ir::Kernel&, std::string_view) const { return nullptr; }
+  [[nodiscard]] std::optional<runtime::Toolchain> toolchain() const { return toolchain_; }
+  [[nodiscard]] std::unique_ptr<Function> load(const ir::Kernel& traced, std::string_view code) const;
 
  private:
   const Context& context_;
   const DeviceProperties& properties_;
   Capability capability_;
+  runtime::Toolchain toolchain_;
 };
 
 }  // namespace cubelet::cuda

@@ -70,7 +70,8 @@ bool is_native(const ir::Kernel& kernel, const Instruction& instruction, Capabil
 
 class Generator {
  public:
-  Generator(const ir::Kernel& kernel, Capability capability) : kernel_(kernel), writer_(kernel, capability) {}
+  Generator(const ir::Kernel& kernel, Capability capability, SourceLines lines)
+      : kernel_(kernel), writer_(kernel, capability), lines_(lines) {}
 
   std::string run() {
     writer_.line("__builtin_assume(threadIdx.x < {});", kernel_.units);
@@ -110,6 +111,7 @@ class Generator {
     if (op == Op::Else || op == Op::EndIf || op == Op::EndLoop || op == Op::Declare || where.line == 0) return;
     if (where.line == noted_.line && where.file == noted_.file) return;
     noted_ = where;
+    if (lines_ == SourceLines::Yes) return writer_.attribute_to(where);
     std::string text = describe(where);
     std::replace_if(text.begin(), text.end(), [](char c) { return c < ' ' || c > '~'; }, '_');
     writer_.line("// {}", text);
@@ -192,6 +194,7 @@ class Generator {
 
   const ir::Kernel& kernel_;
   Writer writer_;
+  SourceLines lines_;
   Location noted_;
 };
 
@@ -204,8 +207,8 @@ passes::Target target(const DeviceProperties& properties, Capability capability)
   return {properties, native, {{"flatten_branches", passes::flatten_branches}}};
 }
 
-std::string generate(const ir::Kernel& prepared, Capability capability) {
-  return Generator(prepared, capability).run();
+std::string generate(const ir::Kernel& prepared, Capability capability, SourceLines lines) {
+  return Generator(prepared, capability, lines).run();
 }
 
 }  // namespace cubelet::codegen::cpp

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "codegen/source_lines.hpp"
 #include "passes/pipeline.hpp"
 
 namespace cubelet::codegen::cpp {
@@ -18,6 +19,6 @@ passes::Target target(const DeviceProperties& properties, Capability capability)
 
 /// A function named `ir::identifier(prepared)`, for flat cubes. It takes a pointer for each buffer memory, in the
 /// kernel's order, and then `ir::used_parameters`.
-std::string generate(const ir::Kernel& prepared, Capability capability);
+std::string generate(const ir::Kernel& prepared, Capability capability, SourceLines lines = SourceLines::No);
 
 }  // namespace cubelet::codegen::cpp

@@ -1,6 +1,7 @@
 // Names and literals in CUDA C++.
 #include "codegen/cpp/writer.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 
@@ -51,6 +52,13 @@ std::string Writer::memory(std::uint32_t number) const {
   const ir::Memory& memory = kernel.memories[number];
   if (memory.space == ir::Space::Buffer) return fmt::format("{}{}", memory.writable ? "out" : "in", memory.binding);
   return fmt::format("{}{}", memory.space == ir::Space::Shared ? "shared" : "local", number);
+}
+
+void Writer::attribute_to(Location where) {
+  // The compiler puts the name into PTX, whose assembler takes only ASCII and knows no escapes.
+  std::string file = where.file;
+  std::replace_if(file.begin(), file.end(), [](char c) { return c < ' ' || c > '~' || c == '"' || c == '\\'; }, '_');
+  directive_ = fmt::format("#line {} \"{}\"\n", where.line, file);
 }
 
 void Writer::define(ir::Id id, std::string_view expression) {

@@ -23,8 +23,11 @@ class Writer {
 
   template <class... Arguments>
   void line(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+    body_ += directive_;
     body_.append(2 * depth_, ' ').append(fmt::vformat(format, fmt::make_format_args(arguments...))).push_back('\n');
   }
+  /// Has the compiler take each line that follows for this one of the user's.
+  void attribute_to(Location where);
   void indent() { ++depth_; }
   void outdent() { --depth_; }
   /// Gives the value `id` its name.
@@ -42,6 +45,7 @@ class Writer {
  private:
   std::set<std::string> helpers_;
   std::string body_;
+  std::string directive_;
   std::size_t depth_ = 1;
 };
 

@@ -25,6 +25,7 @@ class StretchWriter {
     regions_.push_back({.end = out_.label("packet.end")});
     for (Id id = stretch.begin; id < stretch.end; ++id) {
       out_.name_results(fmt::format("v{}", id));
+      out_.attribute_to(kernel_[id].where);
       write(id);
     }
     out_.start(regions_.back().end);

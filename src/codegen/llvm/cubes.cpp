@@ -25,6 +25,7 @@ class CubeWriter {
     for (Id id = 0; id < kernel_.size();) {
       if (stretches_.is_collective(id)) {
         out_.name_results(fmt::format("v{}", id));
+        out_.attribute_to(kernel_[id].where);
         write_collective(id++);
       } else {
         write_packets(*stretch);

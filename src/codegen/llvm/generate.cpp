@@ -39,6 +39,14 @@ std::optional<std::uint64_t> cube_cost(const Plan& plan) {
   return static_cast<std::uint64_t>(std::clamp(cost, 1.0, kCeiling));
 }
 
+/// The line that stands for the kernel as a whole.
+Location first_line(const ir::Kernel& kernel) {
+  const auto first = std::find_if(kernel.body.begin(), kernel.body.end(), [](const ir::Instruction& instruction) {
+    return instruction.where.line != 0 && !instruction.operands.empty();
+  });
+  return first != kernel.body.end() ? first->where : Location{};
+}
+
 class EntryWriter {
  public:
   EntryWriter(Module& module, const Plan& general, const Plan* interior, std::string name)
@@ -142,9 +150,10 @@ class EntryWriter {
 
 }  // namespace
 
-Generated generate(const ir::Kernel& prepared, const Machine& machine) {
+Generated generate(const ir::Kernel& prepared, const Machine& machine, SourceLines lines) {
   Generated result{.entry = ir::identifier(prepared)};
   Module module;
+  if (lines == SourceLines::Yes) module.enable_lines(first_line(prepared));
   const Plan general(prepared, machine);
   std::optional<Plan> interior;
   const std::vector<Guess> guesses =

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "codegen/llvm/machine.hpp"
+#include "codegen/source_lines.hpp"
 #include "ir/kernel.hpp"
 
 namespace cubelet::codegen::llvm {
@@ -35,6 +36,6 @@ struct Generated {
 };
 
 /// Translates a kernel that `passes::prepare` has made for `target_of(machine)`.
-Generated generate(const ir::Kernel& prepared, const Machine& machine);
+Generated generate(const ir::Kernel& prepared, const Machine& machine, SourceLines lines = SourceLines::No);
 
 }  // namespace cubelet::codegen::llvm

@@ -66,6 +66,47 @@ std::string Module::loop_property(std::string_view property) {
   return fmt::format(", !llvm.loop !{}", node);
 }
 
+int Module::node(const std::string& text) {
+  const auto [known, is_new] = known_nodes_.try_emplace(text, nodes_);
+  if (is_new) metadata_ += fmt::format("!{} = {}\n", nodes_++, text);
+  return known->second;
+}
+
+int Module::file_node(Location where) {
+  std::string name;
+  for (const unsigned char c : std::string_view(*where.file != '\0' ? where.file : "<generated>")) {
+    name += c < ' ' || c > '~' || c == '"' || c == '\\' ? fmt::format("\\{:02X}", c) : std::string(1, c);
+  }
+  return node(fmt::format(R"(!DIFile(filename: "{}", directory: ""))", name));
+}
+
+void Module::enable_lines(Location start) {
+  const int unit =
+      node(fmt::format("distinct !DICompileUnit(language: DW_LANG_C_plus_plus, file: !{}, isOptimized: true, "
+                       "emissionKind: LineTablesOnly)",
+                       file_node(start)));
+  const int version = node(R"(!{i32 2, !"Debug Info Version", i32 3})");
+  metadata_ += fmt::format("!llvm.dbg.cu = !{{!{}}}\n!llvm.module.flags = !{{!{}}}\n", unit, version);
+  lines_ = {start, unit};
+}
+
+std::string Module::describe_function(int scope, std::string_view name) {
+  const int file = file_node(lines_->start);
+  const int type = node("!DISubroutineType(types: !{})");
+  metadata_ += fmt::format(
+      "!{0} = distinct !DISubprogram(name: \"{1}\", file: !{2}, line: {3}, scopeLine: {3}, type: !{4}, spFlags: "
+      "DISPFlagDefinition | DISPFlagOptimized, unit: !{5})\n",
+      scope, name, file, lines_->start.line, type, lines_->unit);
+  return fmt::format(" !dbg !{}", scope);
+}
+
+std::string Module::attribution(int scope, Location where) {
+  if (where.line == 0) where = lines_->start;
+  const int block =
+      node(fmt::format("!DILexicalBlockFile(scope: !{}, file: !{}, discriminator: 0)", scope, file_node(where)));
+  return fmt::format(", !dbg !{}", node(fmt::format("!DILocation(line: {}, scope: !{})", where.line, block)));
+}
+
 std::string Module::text(std::string_view attributes) const {
   std::string text = functions_;
   for (const std::string& item : required_) text += item + "\n";
@@ -87,17 +128,22 @@ Value Function::parameter(Type type, std::string_view name, std::string_view att
 }
 
 void Function::finish(std::string_view head, std::string_view tail) {
-  module_->define(fmt::format("define {}({}) {}{}#0 {{\nentry:\n{}{}}}\n", head, parameters_, tail,
-                              tail.empty() ? "" : " ", entry_, body_));
+  const std::string debug = scope_ ? module_->describe_function(*scope_, head.substr(head.find('@') + 1)) : "";
+  module_->define(fmt::format("define {}({}) {}{}#0{} {{\nentry:\n{}{}}}\n", head, parameters_, tail,
+                              tail.empty() ? "" : " ", debug, entry_, body_));
 }
 
-void Function::comment(std::string_view text) { statement(fmt::format("; {}", text)); }
+void Function::attribute_to(Location where) {
+  if (scope_) attribution_ = module_->attribution(*scope_, where);
+}
 
-void Function::statement(std::string_view text) { body_.append("  ").append(text).append("\n"); }
+void Function::comment(std::string_view text) { body_.append("  ; ").append(text).append("\n"); }
+
+void Function::statement(std::string_view text) { body_.append("  ").append(text).append(attribution_).append("\n"); }
 
 Value Function::instruction(Type type, std::string_view text) {
   Value result{type, local(stem_)};
-  body_.append("  ").append(result.name).append(" = ").append(text).append("\n");
+  body_.append("  ").append(result.name).append(" = ").append(text).append(attribution_).append("\n");
   return result;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cubelet/ir/dtype.hpp>
+#include <cubelet/ir/error.hpp>
 
 #include <cstdint>
 #include <functional>
@@ -76,10 +77,30 @@ class Module {
   /// The text that makes a store bypass the caches.
   static std::string_view non_temporal() { return ", !nontemporal !0"; }
 
+  /// Gives the functions that follow a table of source lines. Code that is attributed to none counts as `start`.
+  void enable_lines(Location start);
+  /// A node for a function's debug information, or nothing without lines. `describe_function` defines it.
+  std::optional<int> new_scope() { return lines_ ? std::optional(nodes_++) : std::nullopt; }
+  /// Gives the text that ties the function to its scope.
+  std::string describe_function(int scope, std::string_view name);
+  /// The text that gives an instruction a line.
+  std::string attribution(int scope, Location where);
+
   /// The whole module. Each function has `attributes`.
   [[nodiscard]] std::string text(std::string_view attributes) const;
 
  private:
+  struct Lines {
+    Location start;
+    int unit;
+  };
+
+  /// The number of the node with this text, which is added if it is new.
+  int node(const std::string& text);
+  int file_node(Location where);
+
+  std::optional<Lines> lines_;
+  std::map<std::string, int> known_nodes_;
   std::string functions_;
   std::set<std::string> required_;
   std::set<std::string> helpers_;
@@ -89,7 +110,7 @@ class Module {
 
 class Function {
  public:
-  explicit Function(Module& module) : module_(&module) {}
+  explicit Function(Module& module) : module_(&module), scope_(module.new_scope()) { attribute_to({}); }
 
   [[nodiscard]] Module& module() const { return *module_; }
   /// Adds a parameter.
@@ -99,6 +120,8 @@ class Function {
 
   /// Sets what the results that follow are named after.
   void name_results(std::string stem) { stem_ = std::move(stem); }
+  /// Sets the user's line that the instructions which follow come from.
+  void attribute_to(Location where);
   void comment(std::string_view text);
   void statement(std::string_view text);
   Value instruction(Type type, std::string_view text);
@@ -187,6 +210,8 @@ class Function {
   std::string local(std::string_view stem);
 
   Module* module_;
+  std::optional<int> scope_;
+  std::string attribution_;
   std::string parameters_;
   std::string entry_;  // Stack slots and vector constants.
   std::string body_;
