@@ -7,7 +7,7 @@
 
 #include "ir/fail.hpp"
 #include "ir/print.hpp"
-#include "os/os.hpp"
+#include "runtime/config.hpp"
 
 namespace cubelet::runtime {
 namespace {
@@ -22,24 +22,18 @@ void write_file(const std::filesystem::path& path, std::string_view contents, st
     if (file) return;
     error = {errno, std::generic_category()};
   }
-  fail(ErrorKind::InvalidArgument, "CUBELET_DUMP_DIR is set, and '{}' cannot be written: {}", path.string(),
+  fail(ErrorKind::InvalidArgument, "dump_dir (CUBELET_DUMP_DIR) is set, and '{}' cannot be written: {}", path.string(),
        error.message());
-}
-
-/// A shell leaves `~` as it is within quotes and in most files of settings.
-std::filesystem::path expand_home(const std::string& folder) {
-  const auto home = os::environment("HOME");
-  return home && (folder == "~" || folder.starts_with("~/")) ? *home + folder.substr(1) : folder;
 }
 
 }  // namespace
 
 void add_dumps(const ir::Kernel& traced, std::string_view backend, CompileOptions& options) {
   constexpr std::size_t kHashDigits = 12;
-  const auto folder = os::environment("CUBELET_DUMP_DIR");
+  const auto folder = current_config().dump_dir;
   if (!folder) return;
-  const std::string stem = expand_home(*folder) / fmt::format("{}.{}.{}.", ir::identifier(traced), backend,
-                                                              ir::hash(traced).substr(0, kHashDigits));
+  const std::string stem = std::filesystem::path(*folder) / fmt::format("{}.{}.{}.", ir::identifier(traced), backend,
+                                                                        ir::hash(traced).substr(0, kHashDigits));
 
   options.dump = [stem](std::string_view extension, std::string_view contents) {
     if (extension.starts_with('.')) extension.remove_prefix(1);

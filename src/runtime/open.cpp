@@ -5,6 +5,7 @@
 #include "ir/fail.hpp"
 #include "runtime/device_access.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/settings/sources.hpp"
 
 namespace cubelet {
 namespace {
@@ -39,26 +40,37 @@ std::string list_devices() {
   return list;
 }
 
-Device open_best(const std::optional<std::string>& requested) {
-  if (requested) {
-    try {
-      return Device::open(*requested);
-    } catch (const Error& error) {
-      fail(error.kind(), "CUBELET_DEVICE is set, and {}", error.what());
-    }
-  }
+/// The first real GPU, or else the CPU.
+std::unique_ptr<runtime::Backend> open_fastest() {
   for (const BackendEntry& entry : runtime::backends()) {
     if (!entry.may_be_gpu) continue;
     try {
       auto backend = entry.open({});
       const DeviceKind kind = backend->properties().kind;
-      if (kind != DeviceKind::Software && kind != DeviceKind::Cpu) return runtime::make_device(std::move(backend));
+      if (kind != DeviceKind::Software && kind != DeviceKind::Cpu) return backend;
     } catch (const Error& error) {
       // A setting that is wrong must not quietly move the work to another device.
       if (error.kind() == ErrorKind::InvalidArgument) throw;
     }
   }
-  return Device::open("cpu");
+  return runtime::open_backend("cpu");
+}
+
+std::unique_ptr<runtime::Backend> open_requested(const std::string& name, const std::string& origin) {
+  try {
+    return runtime::open_backend(name);
+  } catch (const Error& error) {
+    fail(error.kind(), "{}: {}", origin, error.what());
+  }
+}
+
+Device open_best() {
+  const runtime::settings::InForce settings;
+  runtime::Config config = settings.config();
+  auto backend = config.device
+                     ? open_requested(*config.device, settings.origin(runtime::settings::find_key("device", {})))
+                     : open_fastest();
+  return runtime::make_configured_device(std::move(backend), std::move(config));
 }
 
 }  // namespace
@@ -79,7 +91,10 @@ std::unique_ptr<runtime::Backend> runtime::open_backend(std::string_view name) {
   fail(ErrorKind::InvalidArgument, "there is no device named '{}'. The devices are: {}.", name, list_devices());
 }
 
-Device Device::open(std::string_view name) { return runtime::make_device(runtime::open_backend(name)); }
+Device Device::open(std::string_view name) {
+  runtime::Config config = runtime::current_config();  // First, since a driver is slow to start.
+  return runtime::make_configured_device(runtime::open_backend(name), std::move(config));
+}
 
 Device Device::best() {
   struct Choice {
@@ -90,12 +105,12 @@ Device Device::best() {
   // It is never destroyed, since the destructor of another static object may still ask.
   static Choice& last = *std::make_unique<Choice>().release();
 
-  const std::optional<std::string> requested = os::environment("CUBELET_DEVICE");
+  const std::optional<std::string> requested = runtime::settings::device_override();
   const std::lock_guard lock(last.mutex);
   if (auto state = last.device.lock(); state && last.requested == requested && !state->is_orphaned()) {
     return Device(std::move(state));
   }
-  Device device = open_best(requested);
+  Device device = open_best();
   last.requested = requested;
   last.device = device.state_;
   return device;
