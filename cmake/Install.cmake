@@ -1,4 +1,5 @@
-# Installs the library and its headers, with a CMake package and a pkg-config file. The prefix may be moved afterwards.
+# Installs the library, its headers and the command, with a CMake package and a pkg-config file. The prefix may be moved
+# afterwards.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
@@ -19,3 +20,11 @@ install(FILES cmake/cubeletConfig.cmake "${PROJECT_BINARY_DIR}/cubeletConfigVers
 file(RELATIVE_PATH pc_to_headers "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 configure_file(cmake/cubelet.pc.in cubelet.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/cubelet.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+
+if(TARGET cubelet_command)
+  if(BUILD_SHARED_LIBS)
+    file(RELATIVE_PATH command_to_library "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+    set_target_properties(cubelet_command PROPERTIES INSTALL_RPATH "$ORIGIN/${command_to_library}")
+  endif()
+  install(TARGETS cubelet_command)
+endif()

@@ -13,6 +13,7 @@ cp "$source/tests/install/consumer/CMakeLists.txt.in" CMakeLists.txt
 install_and_move() {
   "$CMAKE" --install "$build" --prefix "$work/first"
   mv first prefix
+  prefix/bin/cubelet devices | grep "^check: "
 }
 
 build_with_cmake() {
@@ -46,6 +47,7 @@ fetch_content() {
   git -C cubelet add .
   git -C cubelet -c user.name=test -c user.email=test@example.invalid commit --quiet --message=Snapshot
   CCACHE_BASEDIR=$work CCACHE_NOHASHDIR=1 build_with_cmake -DCUBELET_URL="file://$work/cubelet" \
+    -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON -DCMAKE_DISABLE_FIND_PACKAGE_nlohmann_json=ON --no-warn-unused-cli \
     -DCMAKE_CXX_COMPILER_LAUNCHER="$(command -v ccache || true)"
 }
 
