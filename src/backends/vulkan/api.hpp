@@ -20,14 +20,15 @@ namespace cubelet::vulkan {
 #define CUBELET_VULKAN_DEVICE_FUNCTIONS(F) \
   F(vkAllocateCommandBuffers) F(vkAllocateDescriptorSets) F(vkAllocateMemory) F(vkBeginCommandBuffer) \
   F(vkBindBufferMemory) F(vkCmdBindDescriptorSets) F(vkCmdBindPipeline) F(vkCmdCopyBuffer) F(vkCmdDispatch) \
-  F(vkCmdFillBuffer) F(vkCmdPipelineBarrier) F(vkCmdPushConstants) F(vkCreateBuffer) F(vkCreateCommandPool) \
-  F(vkCreateComputePipelines) F(vkCreateDescriptorPool) F(vkCreateDescriptorSetLayout) F(vkCreateFence) \
-  F(vkCreatePipelineLayout) F(vkCreateShaderModule) F(vkDestroyBuffer) F(vkDestroyCommandPool) \
-  F(vkDestroyDescriptorPool) F(vkDestroyDescriptorSetLayout) F(vkDestroyDevice) F(vkDestroyFence) \
-  F(vkDestroyPipeline) F(vkDestroyPipelineLayout) F(vkDestroyShaderModule) F(vkEndCommandBuffer) F(vkFreeMemory) \
+  F(vkCmdFillBuffer) F(vkCmdPipelineBarrier) F(vkCmdPushConstants) F(vkCmdResetQueryPool) F(vkCmdWriteTimestamp) \
+  F(vkCreateBuffer) F(vkCreateCommandPool) F(vkCreateComputePipelines) F(vkCreateDescriptorPool) \
+  F(vkCreateDescriptorSetLayout) F(vkCreateFence) F(vkCreatePipelineCache) F(vkCreatePipelineLayout) \
+  F(vkCreateQueryPool) F(vkCreateShaderModule) F(vkDestroyBuffer) F(vkDestroyCommandPool) F(vkDestroyDescriptorPool) \
+  F(vkDestroyDescriptorSetLayout) F(vkDestroyDevice) F(vkDestroyFence) F(vkDestroyPipeline) F(vkDestroyPipelineCache) \
+  F(vkDestroyPipelineLayout) F(vkDestroyQueryPool) F(vkDestroyShaderModule) F(vkEndCommandBuffer) F(vkFreeMemory) \
   F(vkGetBufferDeviceAddress) F(vkGetBufferMemoryRequirements) F(vkGetDeviceQueue) F(vkGetFenceStatus) \
-  F(vkMapMemory) F(vkQueueSubmit) F(vkResetCommandPool) F(vkResetDescriptorPool) F(vkResetFences) \
-  F(vkUpdateDescriptorSets) F(vkWaitForFences)
+  F(vkGetPipelineCacheData) F(vkGetQueryPoolResults) F(vkMapMemory) F(vkQueueSubmit) F(vkResetCommandPool) \
+  F(vkResetDescriptorPool) F(vkResetFences) F(vkUpdateDescriptorSets) F(vkWaitForFences)
 // clang-format on
 
 #define CUBELET_VULKAN_MEMBER(name) PFN_##name name = nullptr;

@@ -1,33 +1,11 @@
-// Memory, transfers and compilation. Launches are in launch.cpp.
+// Memory and compilation. Launches, transfers and fences each have a file of their own.
 #include "backends/vulkan/backend.hpp"
-
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <cstring>
 
 #include "backends/gpu/driver.hpp"
 #include "backends/vulkan/open.hpp"
+#include "backends/vulkan/stored.hpp"
 
 namespace cubelet::vulkan {
-namespace {
-
-using runtime::Range;
-
-constexpr std::uint64_t kWordBytes = 4;
-
-Use use_of(Range range, bool writes) {
-  return {Allocation::of(*range.allocation).buffer, range.offset, range.offset + range.bytes, writes};
-}
-Use read_of(Range range) { return use_of(range, /*writes=*/false); }
-Use write_of(Range range) { return use_of(range, /*writes=*/true); }
-
-// The part of `range` that starts `skip` bytes in, and fits a staging block.
-Range piece_of(Range range, std::uint64_t skip) {
-  return {range.allocation, range.offset + skip, std::min(range.bytes - skip, Staging::kMaxBytes)};
-}
-
-}  // namespace
 
 std::unique_ptr<runtime::Backend> open(std::span<const std::string> options) {
   return std::make_unique<Backend>(open_context(options));
@@ -39,101 +17,53 @@ Backend::Backend(std::shared_ptr<Context> context)
       staging_(*context_),
       queue_(*context_) {}
 
-std::unique_ptr<runtime::Allocation> Backend::wrap(std::shared_ptr<Block> block) {
-  const std::uint64_t bytes = block->bytes;
-  return std::make_unique<Allocation>(queue_, std::move(block), bytes);
+std::unique_ptr<runtime::Allocation> Backend::wrap(std::shared_ptr<Block> block,
+                                                   std::shared_ptr<const void> reservation) {
+  return std::make_unique<Allocation>(queue_, std::move(block), std::move(reservation));
 }
 
-std::unique_ptr<runtime::Allocation> Backend::allocate(std::uint64_t bytes) {
+std::unique_ptr<runtime::Allocation> Backend::allocate_with(const std::function<std::shared_ptr<Block>()>& make) {
   {
     const Queue::Lock lock(queue_);
     queue_.poll();
   }
   try {
-    return wrap(device_block(*context_, bytes));
+    return wrap(make());
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::OutOfMemory) throw;
   }
-  sync();  // Queued work may be all that holds some dropped buffers.
-  return wrap(device_block(*context_, bytes));
+  sync();  // Queued work may be all that holds some dropped allocations.
+  return wrap(make());
 }
 
-void Backend::upload(const void* source, Range target) {
-  for (std::uint64_t done = 0; done < target.bytes; done += Staging::kMaxBytes) {
-    const Range piece = piece_of(target, done);
-    const Use use = write_of(piece);
-    const Queue::Lock lock(queue_);
-    Batch& batch = queue_.batch();
-    const Staged staged = staging_.take(piece.bytes, batch);
-    std::memcpy(staged.data(), static_cast<const std::byte*>(source) + done, piece.bytes);
-    const VkBufferCopy region{staged.offset, piece.offset, piece.bytes};
-    context_->vk.vkCmdCopyBuffer(batch.prepare(Stage::Transfer, {&use, 1}), staged.block->buffer, use.buffer, 1,
-                                 &region);
-    queue_.recorded(piece.bytes / kWordBytes);
-  }
+std::unique_ptr<runtime::Allocation> Backend::allocate(std::uint64_t bytes) {
+  return allocate_with([&] { return device_block(*context_, bytes); });
 }
 
-Staged Backend::stage_download(Range source) {
-  const Use use = read_of(source);
-  const Queue::Lock lock(queue_);
-  Batch& batch = queue_.batch();
-  Staged staged = staging_.take(source.bytes, batch);
-  const VkBufferCopy region{source.offset, staged.offset, source.bytes};
-  context_->vk.vkCmdCopyBuffer(batch.prepare(Stage::Transfer, {&use, 1}), use.buffer, staged.block->buffer, 1, &region);
-  queue_.flush();
-  return staged;
-}
-
-// The device copies each piece while the host takes the one before it out of staging memory.
-void Backend::download(Range source, void* target) {
-  gpu::refuse_late_in_exit();
-  const auto start = [&](std::uint64_t skip) {
-    return skip < source.bytes ? stage_download(piece_of(source, skip)) : Staged{};
-  };
-  Staged next = start(0);
-  for (std::uint64_t done = 0; done < source.bytes; done += Staging::kMaxBytes) {
-    sync();
-    Staged arrived = std::exchange(next, start(done + Staging::kMaxBytes));
-    std::memcpy(static_cast<std::byte*>(target) + done, arrived.data(), piece_of(source, done).bytes);
-    const Queue::Lock lock(queue_);  // It orders the reads above before the block's next use.
-    arrived.block.reset();
-  }
-}
-
-void Backend::copy(Range source, Range target) {
-  const std::array uses{read_of(source), write_of(target)};
-  const VkBufferCopy region{source.offset, target.offset, source.bytes};
-  const Queue::Lock lock(queue_);
-  context_->vk.vkCmdCopyBuffer(queue_.batch().prepare(Stage::Transfer, uses), uses[0].buffer, uses[1].buffer, 1,
-                               &region);
-  queue_.recorded(source.bytes / kWordBytes);
-}
-
-// Vulkan fills whole words, so the bytes before the first and after the last are uploaded.
-void Backend::fill(Range target, std::span<const std::byte> pattern) {
-  std::array<std::byte, kWordBytes> bytes{};
-  for (std::size_t at = 0; at < bytes.size(); ++at) bytes[at] = pattern[at % pattern.size()];
-  const std::uint64_t end = target.offset + target.bytes;
-  const std::uint64_t first = std::min(round_up(target.offset, kWordBytes), end);
-  const std::uint64_t last = std::max(round_down(end, kWordBytes), first);
-  upload(bytes.data(), {target.allocation, target.offset, first - target.offset});
-  upload(bytes.data(), {target.allocation, last, end - last});
-  if (first == last) return;
-
-  const Use use = write_of({target.allocation, first, last - first});
-  const Queue::Lock lock(queue_);
-  context_->vk.vkCmdFillBuffer(queue_.batch().prepare(Stage::Transfer, {&use, 1}), use.buffer, first, last - first,
-                               std::bit_cast<std::uint32_t>(bytes));
-  queue_.recorded((last - first) / kWordBytes);
+std::unique_ptr<runtime::Allocation> Backend::allocate_host(std::uint64_t bytes) {
+  return allocate_with([&] { return aligned_host_block(*context_, bytes, Allocation::kAlignment); });
 }
 
 std::unique_ptr<runtime::Program> Backend::compile(const ir::Kernel& traced, const runtime::CompileOptions& options) {
   const ir::Kernel prepared = passes::prepare(traced, target_, options.passes);
-  const spirv::Shader shader = spirv::generate(prepared, context_->capabilities.shaders);
+  spirv::Shader shader = spirv::generate(prepared, context_->capabilities.shaders);
   if (options.dump) {
     options.dump("spv", {reinterpret_cast<const char*>(shader.words.data()), std::span(shader.words).size_bytes()});
   }
-  return std::make_unique<Program>(queue_, std::make_shared<Pipeline>(*context_, prepared, shader), 0);
+  if (!options.keep) return std::make_unique<Program>(queue_, std::make_shared<Pipeline>(*context_, prepared, shader));
+  const PipelineCache cache(*context_);
+  auto pipeline = std::make_shared<Pipeline>(*context_, prepared, shader, cache.handle());
+  options.keep(encode({std::move(shader), cache.data()}));
+  return std::make_unique<Program>(queue_, std::move(pipeline));
+}
+
+std::optional<runtime::Toolchain> Backend::toolchain() const { return toolchain_of(context_->capabilities); }
+
+std::unique_ptr<runtime::Program> Backend::load(const ir::Kernel& traced, std::string_view code) {
+  const Stored stored = decode(code, traced, context_->capabilities.shaders);
+  const PipelineCache cache(*context_, stored.pipeline_cache);
+  return std::make_unique<Program>(queue_,
+                                   std::make_shared<Pipeline>(*context_, traced, stored.shader, cache.handle()));
 }
 
 void Backend::flush() {
@@ -144,7 +74,7 @@ void Backend::flush() {
 void Backend::sync() {
   gpu::refuse_late_in_exit();
   const Queue::Lock lock(queue_);
-  queue_.finish();
+  queue_.wait_until(queue_.position());
   if (context_->own_instance) context_->own_instance->throw_validation_error();
 }
 

@@ -16,7 +16,7 @@ constexpr VkAccessFlags kOurAccesses = kOurWrites | VK_ACCESS_SHADER_READ_BIT | 
 
 }  // namespace
 
-Batch::Batch(const Context& context) : context_(context) {
+Batch::Batch(const Context& context) : context_(context), timestamps_(context) {
   const DeviceApi& vk = context.vk;
   const VkCommandPoolCreateInfo pool{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                      .flags = VK_COMMAND_POOL_CREATE_TRANSIENT_BIT,
@@ -39,12 +39,11 @@ void Batch::begin() {
   for (; pools_in_use_ > 0; --pools_in_use_) vk.vkResetDescriptorPool(device, *descriptor_pools_[pools_in_use_ - 1], 0);
   sets_left_ = 0;
   bound_ = VK_NULL_HANDLE;
-  hazards_.clear();
 
   const VkCommandBufferBeginInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
                                       .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
   check(vk.vkBeginCommandBuffer(commands_, &info), "begin a command buffer");
-  barrier({VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_WRITE_BIT}, {kOurStages, kOurAccesses});
+  follow_everything();
 }
 
 VkResult Batch::end() {
@@ -59,22 +58,20 @@ void Batch::barrier(Scope before, Scope after) {
   context_.vk.vkCmdPipelineBarrier(commands_, before.stages, after.stages, 0, 1, &memory, 0, nullptr, 0, nullptr);
 }
 
-VkCommandBuffer Batch::prepare(Stage stage, std::span<const Use> uses) {
-  switch (hazards_.admit(stage, uses)) {
-    case Barrier::None: break;
-    case Barrier::Compute:
-      barrier({kCompute, VK_ACCESS_SHADER_WRITE_BIT},
-              {kCompute, VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT});
-      break;
-    case Barrier::Full: barrier({kOurStages, kOurWrites}, {kOurStages, kOurAccesses}); break;
-  }
-  return commands_;
+void Batch::barrier(Barrier kind) {
+  if (kind == Barrier::Full) return barrier({kOurStages, kOurWrites}, {kOurStages, kOurAccesses});
+  barrier({kCompute, VK_ACCESS_SHADER_WRITE_BIT}, {kCompute, VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT});
 }
 
-void Batch::bind(VkPipeline pipeline) {
-  if (std::exchange(bound_, pipeline) != pipeline) {
-    context_.vk.vkCmdBindPipeline(commands_, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
-  }
+void Batch::follow_everything() {
+  barrier({VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_WRITE_BIT}, {kOurStages, kOurAccesses});
+  hazards_.clear();
+}
+
+std::shared_ptr<Instant> Batch::timestamp() {
+  std::shared_ptr<Instant> instant = timestamps_.write(commands_);
+  follow_everything();
+  return instant;
 }
 
 void Batch::next_descriptor_pool() {

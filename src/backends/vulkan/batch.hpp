@@ -6,6 +6,7 @@
 
 #include "backends/vulkan/context.hpp"
 #include "backends/vulkan/hazards.hpp"
+#include "backends/vulkan/timestamps.hpp"
 
 namespace cubelet::vulkan {
 
@@ -19,8 +20,17 @@ class Batch {
   [[nodiscard]] VkResult end();
 
   /// The command buffer, with the barrier that a command with these uses needs.
-  VkCommandBuffer prepare(Stage stage, std::span<const Use> uses);
-  void bind(VkPipeline pipeline);
+  VkCommandBuffer prepare(Stage stage, std::span<const Use> uses) {
+    if (const Barrier needed = hazards_.admit(stage, uses); needed != Barrier::None) barrier(needed);
+    return commands_;
+  }
+  void bind(VkPipeline pipeline) {
+    if (bound_ == pipeline) return;
+    bound_ = pipeline;
+    context_.vk.vkCmdBindPipeline(commands_, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
+  }
+  /// Reads the device's clock after all earlier commands have ended, and before any later one starts.
+  std::shared_ptr<Instant> timestamp();
   /// A set with `storage_buffers` descriptors and at most one uniform buffer, good until the batch begins again.
   VkDescriptorSet descriptor_set(VkDescriptorSetLayout layout, std::uint32_t storage_buffers);
 
@@ -28,6 +38,7 @@ class Batch {
   void hold(std::shared_ptr<const void> object, std::uint64_t bytes);
   std::vector<std::shared_ptr<const void>> release();
 
+  [[nodiscard]] Timestamps& timestamps() { return timestamps_; }
   [[nodiscard]] VkCommandPool pool() const { return *pool_; }
   [[nodiscard]] VkCommandBuffer commands() const { return commands_; }
   [[nodiscard]] const VkFence& fence() const { return *fence_; }
@@ -39,6 +50,8 @@ class Batch {
     VkAccessFlags accesses;
   };
   void barrier(Scope before, Scope after);
+  void barrier(Barrier kind);
+  void follow_everything();
   void next_descriptor_pool();
 
   const Context& context_;
@@ -47,6 +60,7 @@ class Batch {
   VkCommandBuffer commands_ = VK_NULL_HANDLE;
   Hazards hazards_;
   VkPipeline bound_ = VK_NULL_HANDLE;
+  Timestamps timestamps_;
 
   std::vector<Owned<VkDescriptorPool>> descriptor_pools_;
   std::size_t pools_in_use_ = 0;

@@ -1,4 +1,4 @@
-// Creates buffers, each with an allocation of its own.
+// Creates buffers, each with an allocation of its own, which the runtime's pool then splits.
 #include "backends/vulkan/block.hpp"
 
 #include <algorithm>
@@ -10,11 +10,30 @@ namespace {
 
 constexpr std::uint64_t kWidestAccess = 16;
 constexpr VkBufferUsageFlags kTransfers = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+constexpr VkMemoryPropertyFlags kMappable = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
 
 VkDeviceAddress address_of(const Context& context, VkBuffer buffer) {
   if (!context.capabilities.shaders.device_address) return 0;
   const VkBufferDeviceAddressInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, .buffer = buffer};
   return context.vk.vkGetBufferDeviceAddress(context.handles.device, &info);
+}
+
+// Scatters buffers over a line of 2^63 bytes, so that a range is two numbers. Should two of them ever meet there, that
+// costs a needless barrier and no more.
+std::uint64_t origin_of(VkBuffer buffer) {
+  constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+  return reinterpret_cast<std::uintptr_t>(buffer) * kGoldenRatio >> 1U;
+}
+
+// Vulkan leaves it undefined to ask for more than a heap has.
+void require_room(const Capabilities& capabilities, std::uint64_t bytes, std::uint64_t heap_bytes,
+                  std::uint64_t margin) {
+  const std::uint64_t most =
+      round_down(std::min(capabilities.max_allocation_bytes, heap_bytes), kWidestAccess) - margin;
+  if (bytes > most) {
+    fail(ErrorKind::OutOfMemory, "Vulkan could not allocate {} bytes: the most that {} gives at once is {}", bytes,
+         capabilities.properties.name, most);
+  }
 }
 
 std::shared_ptr<Block> make_block(const Context& context, std::uint64_t bytes, VkBufferUsageFlags usage,
@@ -27,6 +46,7 @@ std::shared_ptr<Block> make_block(const Context& context, std::uint64_t bytes, V
   const VkBufferCreateInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = bytes, .usage = usage};
   block->own_buffer = context.create(vk.vkCreateBuffer, vk.vkDestroyBuffer, info, what);
   block->buffer = *block->own_buffer;
+  block->origin = origin_of(block->buffer);
 
   VkMemoryRequirements needs{};
   vk.vkGetBufferMemoryRequirements(context.handles.device, block->buffer, &needs);
@@ -54,13 +74,7 @@ VkBufferUsageFlags required_usage(const Context& context) {
 }
 
 std::shared_ptr<Block> device_block(const Context& context, std::uint64_t bytes) {
-  const Capabilities& capabilities = context.capabilities;
-  const std::uint64_t most =
-      round_down(std::min(capabilities.max_allocation_bytes, capabilities.properties.memory_bytes), kWidestAccess);
-  if (bytes > most) {
-    fail(ErrorKind::OutOfMemory, "Vulkan could not allocate {} bytes: the most that {} gives at once is {}", bytes,
-         capabilities.properties.name, most);
-  }
+  require_room(context.capabilities, bytes, context.capabilities.properties.memory_bytes, 0);
   constexpr VkBufferUsageFlags kForApplications = VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
                                                   VK_BUFFER_USAGE_VERTEX_BUFFER_BIT | VK_BUFFER_USAGE_INDEX_BUFFER_BIT |
                                                   VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT;
@@ -71,12 +85,22 @@ std::shared_ptr<Block> device_block(const Context& context, std::uint64_t bytes)
 }
 
 std::shared_ptr<Block> host_block(const Context& context, std::uint64_t bytes) {
-  auto block = make_block(context, bytes, kTransfers | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT,
-                          VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT,
+  auto block = make_block(context, bytes, kTransfers | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT, kMappable,
                           VK_MEMORY_PROPERTY_HOST_CACHED_BIT);
   void* mapped = nullptr;
   check(context.vk.vkMapMemory(context.handles.device, *block->own_memory, 0, VK_WHOLE_SIZE, 0, &mapped), "map memory");
   block->mapped = static_cast<std::byte*>(mapped);
+  return block;
+}
+
+std::shared_ptr<Block> aligned_host_block(const Context& context, std::uint64_t bytes, std::uint64_t alignment) {
+  const VkPhysicalDeviceMemoryProperties& memory = context.capabilities.memory;
+  const std::uint32_t type = find_memory_type(memory, ~0U, kMappable | VK_MEMORY_PROPERTY_HOST_CACHED_BIT)
+                                 .value_or(find_memory_type(memory, ~0U, kMappable).value_or(0));
+  require_room(context.capabilities, bytes, memory.memoryHeaps[memory.memoryTypes[type].heapIndex].size, alignment);
+  auto block = host_block(context, bytes + alignment);
+  block->mapped_offset = -reinterpret_cast<std::uintptr_t>(block->mapped) % alignment;
+  block->mapped += block->mapped_offset;
   return block;
 }
 
@@ -88,7 +112,7 @@ std::shared_ptr<Block> borrowed_block(const Context& context, VkBuffer buffer, s
     fail(ErrorKind::InvalidArgument, "the range to import ends at byte {}, and the VkBuffer has at most {}", bytes,
          needs.size);
   }
-  auto block = std::make_shared<Block>(Block{buffer, bytes, usage, address_of(context, buffer)});
+  auto block = std::make_shared<Block>(Block{buffer, bytes, usage, address_of(context, buffer), origin_of(buffer)});
   if (block->address % kWidestAccess != 0) {
     fail(ErrorKind::InvalidArgument, "the VkBuffer to import is at the address {:#x}: bind it at a multiple of {}",
          block->address, kWidestAccess);

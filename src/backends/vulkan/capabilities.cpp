@@ -164,13 +164,22 @@ DeviceProperties public_properties(const Capabilities& capabilities, const Queri
   };
 }
 
+VkPipelineCacheHeaderVersionOne cache_header_of(const VkPhysicalDeviceProperties& base) {
+  VkPipelineCacheHeaderVersionOne header{sizeof header, VK_PIPELINE_CACHE_HEADER_VERSION_ONE, base.vendorID,
+                                         base.deviceID};
+  std::copy_n(base.pipelineCacheUUID, VK_UUID_SIZE, header.pipelineCacheUUID);
+  return header;
+}
+
 }  // namespace
 
 Capabilities capabilities_of(const InstanceApi& api, VkPhysicalDevice adapter, FeatureSet features) {
   const Queried queried = query(api, adapter);
   Capabilities capabilities{.shaders = shader_features(queried, features),
                             .limits = queried.base.properties.limits,
-                            .max_allocation_bytes = queried.v11.maxMemoryAllocationSize};
+                            .max_allocation_bytes = queried.v11.maxMemoryAllocationSize,
+                            .driver_version = queried.base.properties.driverVersion,
+                            .cache_header = cache_header_of(queried.base.properties)};
   api.vkGetPhysicalDeviceMemoryProperties(adapter, &capabilities.memory);
   decide_planes(capabilities, queried, features);
   capabilities.properties = public_properties(capabilities, queried, features);

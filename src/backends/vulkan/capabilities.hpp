@@ -19,6 +19,8 @@ struct Capabilities {
   VkPhysicalDeviceMemoryProperties memory{};
   std::uint64_t max_allocation_bytes = 0;
   bool can_require_plane_dim = false;
+  std::uint32_t driver_version = 0;
+  VkPipelineCacheHeaderVersionOne cache_header{};  // What this driver's pipeline caches start with.
 };
 
 /// Throws if the adapter lacks Vulkan 1.2.

@@ -30,6 +30,8 @@ Context::Context(const InstanceApi& api, const Handles& borrowed, FeatureSet fea
       instance_api(api),
       capabilities(capabilities_of(api, borrowed.adapter, features)),
       vk(api, borrowed.device),
+      timestamp_bits(
+          features[kTimestamps] ? queue_families(api, borrowed.adapter)[borrowed.queue_family].timestampValidBits : 0),
       request(features, borrowed.queue_family),
       queue_mutex(mutex_of(borrowed.queue)) {}
 

@@ -37,6 +37,7 @@ struct Context {
   InstanceApi instance_api;
   Capabilities capabilities;
   DeviceApi vk;
+  std::uint32_t timestamp_bits;             // 0 if the queue has no timestamps.
   DeviceRequest request;                    // The features in use, for an application that shares the device.
   std::shared_ptr<std::mutex> queue_mutex;  // The same one for every context on this queue.
 };

@@ -151,7 +151,7 @@ Chain make_chain(FeatureSet features, const std::function<bool(const Structure&)
 FeatureSet read_chain(const void* chain) {
   const std::vector<Structure> known = structures();
   FeatureSet features;
-  features.set(kSubgroups).set(kPushConstants);
+  features.set(kSubgroups).set(kPushConstants).set(kTimestamps);
   for (VkBaseInStructure link{}; chain != nullptr; chain = link.pNext) {
     std::memcpy(&link, chain, sizeof link);
     const auto structure =
@@ -184,6 +184,7 @@ std::vector<Switch> switches() {
       {"no-subgroup-control", {kSubgroupSizeControl, kFullSubgroups, kMaximalReconvergence}},
       {"no-subgroups", {kSubgroups}},
       {"no-push-constants", {kPushConstants}},
+      {"no-timestamps", {kTimestamps}},
   };
 }
 

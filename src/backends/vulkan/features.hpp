@@ -32,9 +32,10 @@ enum Feature : std::uint8_t {
   kSubgroupSizeControl,
   kFullSubgroups,
   kMaximalReconvergence,
-  // These two are never enabled, but can be switched off like the others.
+  // These three are never enabled, but can be switched off like the others.
   kSubgroups,
   kPushConstants,
+  kTimestamps,
   kFeatureCount,
 };
 

@@ -1,17 +1,14 @@
 // Decides which commands of a batch need a barrier before them.
 #pragma once
 
-#include <vulkan/vulkan_core.h>
-
 #include <cstdint>
 #include <span>
 #include <vector>
 
 namespace cubelet::vulkan {
 
-/// Bytes of a buffer that a command reads or writes.
+/// Bytes that a command reads or writes, on the one line where `Block::origin` lays out all buffers.
 struct Use {
-  VkBuffer buffer;
   std::uint64_t begin;
   std::uint64_t end;
   bool writes;
@@ -34,10 +31,23 @@ class Hazards {
   void clear();
 
  private:
-  [[nodiscard]] bool conflicts(const Use& use) const;
-  void remember(const Use& use);
+  struct Run {
+    std::uint64_t begin;
+    std::uint64_t end;
+  };
+  /// In rising order, and no two touch.
+  using Runs = std::vector<Run>;
 
-  std::vector<Use> open_;  // Since the last barrier.
+  static Run* first_to_reach(Runs& runs, std::uint64_t place);
+  static bool overlaps(Runs& runs, const Use& use);
+  void add(Runs& runs, const Use& use);
+  void insert(Runs& runs, Run* place, const Use& use);
+  static void join_following(Runs& runs, Run* run);
+
+  // Since the last barrier.
+  Runs read_;
+  Runs written_;
+  bool crowded_ = false;
   bool open_transfers_ = false;
   bool transfers_behind_ = false;  // The last barrier did not hold back transfers.
 };

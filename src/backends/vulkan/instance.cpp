@@ -41,6 +41,14 @@ VkInstance create_instance(Validation validation) {
   return instance;
 }
 
+// What an adapter has in common with itself under another driver, or nothing if that cannot be told. Old lavapipes have
+// no UUID. Two cards may share a name, but two software adapters with one name are the same thing.
+std::string identity_of(const VkPhysicalDeviceProperties& properties, const VkPhysicalDeviceIDProperties& ids) {
+  std::string uuid(std::begin(ids.deviceUUID), std::end(ids.deviceUUID));
+  if (uuid.find_first_not_of('\0') != std::string::npos) return uuid;
+  return properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU ? properties.deviceName : "";
+}
+
 }  // namespace
 
 std::shared_ptr<Instance> Instance::shared() {
@@ -116,8 +124,7 @@ Adapters usable_adapters(const InstanceApi& api, VkInstance instance) {
   const auto all = enumerate<VkPhysicalDevice>([&](std::uint32_t* count, VkPhysicalDevice* items) {
     check(api.vkEnumeratePhysicalDevices(instance, count, items), "list its adapters");
   });
-  using Uuid = std::array<std::uint8_t, VK_UUID_SIZE>;
-  std::set<Uuid> seen;
+  std::set<std::string> seen;
   Adapters adapters;
   for (VkPhysicalDevice adapter : all) {
     VkPhysicalDeviceIDProperties ids{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES};
@@ -125,8 +132,8 @@ Adapters usable_adapters(const InstanceApi& api, VkInstance instance) {
     api.vkGetPhysicalDeviceProperties(adapter, &properties.properties);
     if (properties.properties.apiVersion < VK_API_VERSION_1_2 || !choose_queue_family(api, adapter)) continue;
     api.vkGetPhysicalDeviceProperties2(adapter, &properties);
-    const Uuid uuid = std::to_array(ids.deviceUUID);
-    if (uuid != Uuid{} && !seen.insert(uuid).second) continue;
+    const std::string identity = identity_of(properties.properties, ids);
+    if (!identity.empty() && !seen.insert(identity).second) continue;
     adapters.descriptions.push_back({properties.properties.deviceName, kind_of(properties.properties.deviceType)});
     adapters.handles.push_back(adapter);
   }

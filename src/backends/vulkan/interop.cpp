@@ -18,6 +18,14 @@ Backend& backend_of(const Device& device) {
   return *backend;
 }
 
+// The owner of an exported range. It is the deleter of that pointer, by which an import can recognise it.
+struct Export {
+  Buffer<Any> buffer;  // Keeps the pool from giving the bytes to another.
+
+  // A deleter lasts as long as weak pointers do, so it lets go here.
+  void operator()(const void* /*block*/) { buffer = {}; }
+};
+
 }  // namespace
 
 Setup setup_of(const Device& device) {
@@ -67,12 +75,12 @@ std::unique_lock<std::mutex> lock_queue(const Device& device) {
 }
 
 BufferRange export_buffer(const Device& device, const Buffer<Any>& buffer) {
-  const std::shared_ptr<Context>& context = backend_of(device).context();
+  Backend& backend = backend_of(device);
   const runtime::Range range = runtime::range_of(device, buffer);
-  const std::shared_ptr<const Block>& block = Allocation::share(*range.allocation);
-  // It does not hold the Device, whose queue would then own itself through an import.
-  using Owner = std::pair<std::shared_ptr<Context>, std::shared_ptr<const Block>>;
-  return {block->buffer, range.offset, range.bytes, block->usage, std::make_shared<Owner>(context, block)};
+  // The bytes may have been another buffer's, whose pending work must not land on what the application puts there.
+  backend.flush();
+  const Block& block = Allocation::of(range);
+  return {block.buffer, range.offset, range.bytes, block.usage, std::shared_ptr<const void>(&block, Export{buffer})};
 }
 
 VkBufferUsageFlags import_usage(const Device& device) { return required_usage(*backend_of(device).context()); }
@@ -92,8 +100,12 @@ Buffer<Any> import_buffer(const Device& device, const BufferRange& range, DType 
   }
   std::shared_ptr<Block> block =
       borrowed_block(*backend.context(), range.buffer, range.offset + range.bytes, range.usage);
-  block->owner = range.owner;
-  return runtime::make_buffer(device, backend.wrap(std::move(block)), dtype, (range.offset + range.bytes) / size)
+  // A buffer of this device is safe to drop with its work queued, and a queue that held one would own itself.
+  const Export* exported = std::get_deleter<Export>(range.owner);
+  const bool is_own = exported != nullptr && exported->buffer.device() == device;
+  if (!is_own) block->owner = range.owner;
+  return runtime::make_buffer(device, backend.wrap(std::move(block), is_own ? range.owner : nullptr), dtype,
+                              (range.offset + range.bytes) / size)
       .slice(range.offset / size, range.bytes / size);
 }
 

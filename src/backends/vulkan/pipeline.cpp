@@ -21,21 +21,20 @@ Owned<VkDescriptorSetLayout> make_set_layout(const Context& context, const spirv
                         "create a descriptor set layout");
 }
 
-Owned<VkPipelineLayout> make_layout(const Context& context, const spirv::Interface& interface,
+Owned<VkPipelineLayout> make_layout(const Context& context, std::uint32_t push_bytes,
                                     VkDescriptorSetLayout set_layout) {
-  const VkPushConstantRange range{VK_SHADER_STAGE_COMPUTE_BIT, 0, interface.block_bytes};
-  const VkPipelineLayoutCreateInfo info{
-      .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
-      .setLayoutCount = set_layout != VK_NULL_HANDLE ? 1U : 0U,
-      .pSetLayouts = &set_layout,
-      .pushConstantRangeCount = interface.block_bytes != 0 && !interface.block_is_uniform ? 1U : 0U,
-      .pPushConstantRanges = &range};
+  const VkPushConstantRange range{VK_SHADER_STAGE_COMPUTE_BIT, 0, push_bytes};
+  const VkPipelineLayoutCreateInfo info{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+                                        .setLayoutCount = set_layout != VK_NULL_HANDLE ? 1U : 0U,
+                                        .pSetLayouts = &set_layout,
+                                        .pushConstantRangeCount = push_bytes != 0 ? 1U : 0U,
+                                        .pPushConstantRanges = &range};
   return context.create(context.vk.vkCreatePipelineLayout, context.vk.vkDestroyPipelineLayout, info,
                         "create a pipeline layout");
 }
 
 Owned<VkPipeline> make_pipeline(const Context& context, const spirv::Shader& shader, VkPipelineLayout layout,
-                                const std::string& name) {
+                                VkPipelineCache cache, const std::string& name) {
   const DeviceApi& vk = context.vk;
   const std::string what = fmt::format("compile the kernel '{}'", name);
   const VkShaderModuleCreateInfo code{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
@@ -56,8 +55,7 @@ Owned<VkPipeline> make_pipeline(const Context& context, const spirv::Shader& sha
   if (shader.needs_full_subgroups) info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
 
   VkPipeline pipeline = VK_NULL_HANDLE;
-  const VkResult result =
-      vk.vkCreateComputePipelines(context.handles.device, VK_NULL_HANDLE, 1, &info, nullptr, &pipeline);
+  const VkResult result = vk.vkCreateComputePipelines(context.handles.device, cache, 1, &info, nullptr, &pipeline);
   if (result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY) check(result, what);
   if (result != VK_SUCCESS) {
     fail(ErrorKind::Compilation,
@@ -69,16 +67,47 @@ Owned<VkPipeline> make_pipeline(const Context& context, const spirv::Shader& sha
 
 }  // namespace
 
-Pipeline::Pipeline(const Context& context, const ir::Kernel& kernel, const spirv::Shader& shader)
-    : name(kernel.name), units(kernel.units), interface(shader.interface) {
+// Drivers are meant to check the header themselves, and not all do.
+PipelineCache::PipelineCache(const Context& context, std::string_view data) : context_(context) {
+  const VkPipelineCacheHeaderVersionOne& header = context.capabilities.cache_header;
+  VkPipelineCacheCreateInfo info{.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO};
+  if (data.starts_with({reinterpret_cast<const char*>(&header), sizeof header})) {
+    info.initialDataSize = data.size();
+    info.pInitialData = data.data();
+  }
+  handle_ = context.create(context.vk.vkCreatePipelineCache, context.vk.vkDestroyPipelineCache, info,
+                           "create a pipeline cache");
+}
+
+std::string PipelineCache::data() const {
+  std::size_t bytes = 0;
+  const auto get = [&](void* target) {
+    return context_.vk.vkGetPipelineCacheData(context_.handles.device, *handle_, &bytes, target) == VK_SUCCESS;
+  };
+  std::string data(get(nullptr) ? bytes : 0, '\0');
+  data.resize(!data.empty() && get(data.data()) ? bytes : 0);
+  return data;
+}
+
+Pipeline::Pipeline(const Context& context, const ir::Kernel& kernel, const spirv::Shader& shader, VkPipelineCache cache)
+    : name(kernel.name),
+      units(kernel.units),
+      interface(shader.interface),
+      push_bytes(interface.block_is_uniform ? 0 : interface.block_bytes) {
+  const DeviceProperties& properties = context.capabilities.properties;
+  if (std::cmp_greater(interface.storage_descriptors(), properties.max_buffers)) {
+    fail(ErrorKind::LimitExceeded,
+         "the kernel '{}' needs {} buffers, with the one for what it prints or asserts, and {} binds at most {}", name,
+         interface.storage_descriptors(), properties.name, properties.max_buffers);
+  }
   const std::uint32_t most = context.capabilities.limits.maxUniformBufferRange;
   if (interface.block_bytes > most) {
     fail(ErrorKind::LimitExceeded, "the arguments of the kernel '{}' take {} bytes, and {} allows {}", name,
-         interface.block_bytes, context.capabilities.properties.name, most);
+         interface.block_bytes, properties.name, most);
   }
   set_layout = make_set_layout(context, interface);
-  layout = make_layout(context, interface, *set_layout);
-  handle = make_pipeline(context, shader, *layout, name);
+  layout = make_layout(context, push_bytes, *set_layout);
+  handle = make_pipeline(context, shader, *layout, cache, name);
 }
 
 }  // namespace cubelet::vulkan

@@ -15,9 +15,8 @@ constexpr std::uint32_t kFirstBatchCommands = 64;
 constexpr std::uint32_t kMaxDoublings = 4;
 // This many units run for far longer than a submission takes, and a driver's watchdog times whole submissions.
 constexpr std::uint64_t kBatchWork = std::uint64_t{1} << 26;
-// Of staging memory and dropped buffers, which come free only when their batch has run.
-constexpr std::uint64_t kBatchHeldBytes = std::uint64_t{32} << 20;
-constexpr std::uint64_t kMaxHeldBytes = 3 * kBatchHeldBytes;
+// The host may be this far ahead of the device: in full batches of held memory, and in batches of any kind.
+constexpr std::uint64_t kMaxHeldBatches = 3;
 constexpr std::size_t kMaxRunning = 16;
 
 // To wake a sleeping thread takes as long as a short kernel, so a wait starts by polling. A software device needs the
@@ -37,17 +36,22 @@ VkResult wait_for(const Context& context, const Batch& batch) {
 
 }  // namespace
 
-Queue::Lock::~Lock() {
-  std::vector<std::shared_ptr<const void>> released;
-  released.swap(queue_.released_);
-  queue_.mutex_.unlock();
+void Queue::unlock_and_release() {
+  const std::vector<std::shared_ptr<const void>> released = std::exchange(released_, {});
+  mutex_.unlock();
 }
 
+void Queue::throw_if_failed() const {
+  if (failure_) throw Error(*failure_);
+}
+
+// A batch that cannot be submitted keeps what it holds, which earlier ones may still use, until the queue goes.
 void Queue::check_fatal(VkResult result, std::string_view what) {
   try {
     check(result, what);
   } catch (const Error& error) {
     if (!failure_) failure_ = error;
+    if (open_) spare_.push_back(std::move(open_));
     throw Error(*failure_);
   }
 }
@@ -55,12 +59,11 @@ void Queue::check_fatal(VkResult result, std::string_view what) {
 bool Queue::is_far_ahead() const {
   std::uint64_t held = 0;
   for (const auto& batch : running_) held += batch->held_bytes();
-  return running_.size() >= kMaxRunning || (running_.size() > 1 && held >= kMaxHeldBytes);
+  return running_.size() >= kMaxRunning || (running_.size() > 1 && held >= kMaxHeldBatches * kBatchHeldBytes);
 }
 
-Batch& Queue::batch() {
-  if (failure_) throw Error(*failure_);
-  if (open_) return *open_;
+Batch& Queue::open_batch() {
+  throw_if_failed();
   poll();
   while (is_far_ahead()) {
     check_fatal(wait_for(context_, *running_.front()), "wait for the device");
@@ -71,22 +74,27 @@ Batch& Queue::batch() {
   (*free)->begin();
   open_ = std::move(*free);
   spare_.erase(free);
-  commands_ = 0;
+  const std::uint32_t doublings = std::min(batches_since_idle_, kMaxDoublings);
+  submit_at_command_ = commands_ + (kFirstBatchCommands << doublings);
+  submit_at_work_ = kBatchWork << doublings;
   work_ = 0;
   return *open_;
 }
 
-void Queue::recorded(std::uint64_t work) {
-  const std::uint32_t doublings = std::min(batches_since_idle_, kMaxDoublings);
-  work_ += std::min(work, kBatchWork << doublings);
-  if (++commands_ >= kFirstBatchCommands << doublings || work_ >= kBatchWork << doublings ||
-      open_->held_bytes() >= kBatchHeldBytes) {
-    flush();
-  }
+// If the last timestamp has gone ahead, this one may end a region that is already running. Left in the batch, it would
+// add to that region however long the host takes to submit. One that was dropped or asked for starts no region.
+std::shared_ptr<Instant> Queue::timestamp() {
+  std::shared_ptr<Instant> instant = batch().timestamp();
+  const std::shared_ptr<const Instant> last = last_timestamp_.instant.lock();
+  const bool may_end_running_region =
+      last && !last->asked_for && last_timestamp_.position <= submitted() && last_timestamp_.commands != commands_;
+  last_timestamp_ = {instant, position(), commands_};
+  if (may_end_running_region || open_->timestamps().is_full()) flush();
+  return instant;
 }
 
 void Queue::flush() {
-  if (failure_) throw Error(*failure_);
+  throw_if_failed();
   if (!open_) return;
   VkResult result = open_->end();
   if (result == VK_SUCCESS) {
@@ -96,23 +104,35 @@ void Queue::flush() {
     const std::lock_guard lock(*context_.queue_mutex);
     result = context_.vk.vkQueueSubmit(context_.handles.queue, 1, &info, open_->fence());
   }
-  // A batch that failed keeps what it holds, which earlier ones may still use, until the queue goes.
-  (result == VK_SUCCESS ? running_.emplace_back() : spare_.emplace_back()) = std::move(open_);
   check_fatal(result, "submit work");
+  running_.push_back(std::move(open_));
   ++batches_since_idle_;
 }
 
-void Queue::finish() {
-  flush();
-  batches_since_idle_ = 0;
-  if (running_.empty()) return;
-  const std::uint64_t through = retired_ + running_.size();
-  const std::shared_ptr<Batch> last = running_.back();
+std::uint64_t Queue::position() const {
+  throw_if_failed();
+  return submitted() + (open_ ? 1 : 0);
+}
+
+bool Queue::has_passed(std::uint64_t position) {
+  if (position <= retired_) return true;
+  throw_if_failed();
+  if (position > submitted()) flush();
+  poll();
+  return position <= retired_;
+}
+
+void Queue::wait_until(std::uint64_t position) {
+  if (position > retired_) throw_if_failed();
+  if (position > submitted()) flush();
+  if (position == submitted() && !open_) batches_since_idle_ = 0;
+  if (position <= retired_) return;
+  const std::shared_ptr<Batch> last = running_[position - retired_ - 1];
   mutex_.unlock();
   const VkResult result = wait_for(context_, *last);
   mutex_.lock();
   check_fatal(result, "wait for the device");
-  while (retired_ < through) retire_oldest();
+  while (retired_ < position) retire_oldest();
 }
 
 void Queue::poll() {
@@ -125,6 +145,7 @@ void Queue::poll() {
 }
 
 void Queue::retire_oldest() {
+  check_fatal(running_.front()->timestamps().read(), "read its timestamps");
   for (auto& object : running_.front()->release()) {
     // A staging block has another owner, and is free for the very next command.
     if (object.use_count() == 1) released_.push_back(std::move(object));

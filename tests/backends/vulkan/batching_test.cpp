@@ -74,18 +74,60 @@ TEST_P(VulkanBatching, DroppedBuffersAndKernelsOutliveTheirWork) {
     const Kernel twice{"twice", [](In<std::uint32_t> x, Out<std::uint32_t> y) { y[unit_pos()] = x[unit_pos()] * 2; }};
     device_.launch(twice, kOneCube, device_.upload(Numbers{5, 6, 7, 8}), y_);
   }
-  EXPECT_EQ(Spy::calls("vkFreeMemory") + Spy::calls("vkDestroyPipeline"), 0);
+  EXPECT_EQ(Spy::calls("vkDestroyPipeline"), 0);
   EXPECT_EQ(y_.download(), (Numbers{10, 12, 14, 16}));
-  EXPECT_EQ(Spy::calls("vkFreeMemory"), 1);
   EXPECT_EQ(Spy::calls("vkDestroyPipeline"), 1);
+}
+
+TEST_P(VulkanBatching, NeighboursInThePoolNeedNoBarrier) {
+  std::vector<Buffer<std::uint32_t>> buffers(20);
+  for (auto& buffer : buffers) buffer = device_.empty<std::uint32_t>(3);
+  for (const auto& buffer : buffers) device_.launch(kAdd, kOneCube, x_, buffer, 1U);
+  device_.sync();
+  EXPECT_EQ(Spy::calls("vkAllocateMemory"), 0);
+  EXPECT_EQ(Spy::calls("vkCmdPipelineBarrier"), kBarriersOfABatch);
+}
+
+TEST_P(VulkanBatching, ReusedMemoryWaitsForItsLastReader) {
+  auto first = device_.upload(Numbers{1, 2, 3, 4});
+  const VkDeviceSize place = vulkan::export_buffer(device_, first).offset;
+  spy_.reset();
+  device_.launch(kAdd, kOneCube, first, y_, 10U);
+  first = {};
+  const auto second = device_.empty<std::uint32_t>(4);
+  device_.launch(kAdd, kOneCube, x_, second, 7U);
+  device_.sync();
+  EXPECT_EQ(Spy::calls("vkCmdPipelineBarrier"), kBarriersOfABatch + 1);
+  EXPECT_EQ(vulkan::export_buffer(device_, second).offset, place);
+  EXPECT_EQ(y_.download(), (Numbers{11, 12, 13, 14}));
+  EXPECT_EQ(second.download(), Numbers(4, 7));
 }
 
 INSTANTIATE_TEST_SUITE_P(Arguments, VulkanBatching, testing::Values("", "no-device-address,no-push-constants"));
 
-TEST(VulkanQueue, DroppedMemoryIsFreedWithoutASync) {
+TEST(VulkanQueue, DroppedMemoryIsReusedWithoutASubmission) {
+  const Spy spy;
+  for (int turn = 0; turn < 40; ++turn) spy.device().empty<std::uint8_t>(64 << 20).slice(0, 4).fill(1);
+  EXPECT_EQ(Spy::calls("vkAllocateMemory"), 1);
+  EXPECT_EQ(Spy::calls("vkQueueSubmit"), 0);
+}
+
+TEST(VulkanQueue, TrimmedMemoryGoesOnceItsWorkHasRun) {
+  const Spy spy;
+  std::ignore = spy.device().zeros<std::uint32_t>(100);
+  spy.device().trim();
+  EXPECT_EQ(Spy::calls("vkFreeMemory"), 0);
+  spy.device().sync();
+  EXPECT_EQ(Spy::calls("vkFreeMemory"), 1);
+}
+
+TEST(VulkanQueue, TrimmedMemoryIsFreedWithoutASync) {
   const Spy spy;
   constexpr int kBuffers = 40;
-  for (int turn = 0; turn < kBuffers; ++turn) spy.device().empty<std::uint8_t>(64 << 20).slice(0, 4).fill(1);
+  for (int turn = 0; turn < kBuffers; ++turn) {
+    spy.device().empty<std::uint8_t>(64 << 20).slice(0, 4).fill(1);
+    spy.device().trim();
+  }
   EXPECT_GE(Spy::calls("vkFreeMemory"), kBuffers - 4);
 }
 

@@ -3,17 +3,20 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <array>
+#include <random>
 
 namespace cubelet::vulkan {
 namespace {
 
 class VulkanHazards : public testing::Test {
  protected:
-  Use read(int buffer, std::uint64_t begin = 0, std::uint64_t end = 100) {
-    return {reinterpret_cast<VkBuffer>(&handles_[buffer]), begin, end, false};
+  static Use read(int buffer, std::uint64_t begin = 0, std::uint64_t end = 100) {
+    const auto origin = static_cast<std::uint64_t>(buffer) << 32U;
+    return {origin + begin, origin + end, false};
   }
-  Use write(int buffer, std::uint64_t begin = 0, std::uint64_t end = 100) {
+  static Use write(int buffer, std::uint64_t begin = 0, std::uint64_t end = 100) {
     Use use = read(buffer, begin, end);
     use.writes = true;
     return use;
@@ -22,7 +25,6 @@ class VulkanHazards : public testing::Test {
   Barrier transfer(const std::vector<Use>& uses) { return hazards_.admit(Stage::Transfer, uses); }
 
  private:
-  std::array<char, 3> handles_{};
   Hazards hazards_;
 };
 
@@ -42,6 +44,34 @@ TEST_F(VulkanHazards, DisjointRangesOfABufferAreIndependent) {
   EXPECT_EQ(launch({write(0, 0, 10)}), Barrier::None);
   EXPECT_EQ(launch({read(0, 10, 20)}), Barrier::None);
   EXPECT_EQ(launch({read(0, 5000, 5001)}), Barrier::Compute);
+}
+
+TEST_F(VulkanHazards, ManyScatteredRangesGetABarrierOnlyNowAndThen) {
+  int barriers = 0;
+  for (std::uint64_t row = 0; row < 1000; ++row)
+    barriers += launch({write(0, row * 20, row * 20 + 10)}) != Barrier::None;
+  EXPECT_EQ(barriers, 3);
+}
+
+TEST_F(VulkanHazards, AgreeWithAModelThatMarksEachByte) {
+  constexpr std::uint64_t kBytes = 400;
+  std::array<bool, kBytes> was_read{};
+  std::array<bool, kBytes> was_written{};
+  std::mt19937 random(1);
+  for (int turn = 0; turn < 20000; ++turn) {
+    std::vector<Use> uses(1 + random() % 3);
+    bool conflict = false;
+    for (Use& use : uses) {
+      const std::uint64_t begin = random() % kBytes;
+      const std::uint64_t length = 1 + random() % (random() % 8 == 0 ? 80 : 4);
+      use = {begin, std::min(begin + length, kBytes), random() % 4 == 0};
+      for (auto at = use.begin; at < use.end; ++at) conflict |= was_written[at] || (use.writes && was_read[at]);
+    }
+    ASSERT_EQ(launch(uses), conflict ? Barrier::Compute : Barrier::None) << "in turn " << turn;
+    if (conflict) was_read = was_written = {};
+    for (const Use& use : uses)
+      std::fill_n(&(use.writes ? was_written : was_read)[use.begin], use.end - use.begin, true);
+  }
 }
 
 TEST_F(VulkanHazards, ATransferIsOrderedAfterLaunchesBeyondAComputeBarrier) {

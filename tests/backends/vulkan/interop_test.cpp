@@ -136,16 +136,73 @@ TEST(VulkanInterop, BuffersCrossBothWaysInTheOrderOfSubmission) {
 
 TEST(VulkanInterop, AnImportHoldsItsOwnerUntilItsWorkHasRun) {
   const Device device = open_validated();
-  const auto original = device.upload(Numbers{1, 2});
+  const Context application = context_of(setup_of(device));
   std::weak_ptr<const void> owner;
   {
-    const BufferRange range = export_buffer(device, original);
-    owner = range.owner;
-    import_buffer(device, range, DType::U32).as<std::uint32_t>().fill(5);
+    const std::shared_ptr<Block> theirs = device_block(application, 64);
+    owner = theirs;
+    import_buffer(device, {theirs->buffer, 0, 64, theirs->usage, theirs}, DType::U32).as<std::uint32_t>().fill(5);
   }
   EXPECT_FALSE(owner.expired());
-  EXPECT_EQ(original.download(), (Numbers{5, 5}));
+  device.sync();
   EXPECT_TRUE(owner.expired());
+}
+
+TEST(VulkanInterop, AnExportKeepsItsBytesFromThePool) {
+  const Device device = open_validated();
+  const auto neighbour = device.zeros<std::uint32_t>(2);
+  BufferRange range = export_buffer(device, device.upload(Numbers{1, 2}));
+  EXPECT_EQ(range.buffer, export_buffer(device, neighbour).buffer);
+  EXPECT_NE(range.offset, export_buffer(device, neighbour).offset);
+  EXPECT_EQ(range.offset % 256, 0U);
+  std::ignore = device.zeros<std::uint32_t>(2);
+
+  auto imported = import_buffer(device, std::exchange(range, {}), DType::U32).as<std::uint32_t>();
+  std::ignore = device.zeros<std::uint32_t>(2);
+  EXPECT_EQ(imported.download(), (Numbers{1, 2}));
+  imported.fill(3);
+  imported = {};
+  EXPECT_EQ(device.stats().used_bytes, 256U) << "queued work holds no buffer, or the device would own itself";
+}
+
+TEST(VulkanInterop, WorkOnADroppedBufferDoesNotLandOnAnExportOfItsBytes) {
+  const Device device = open_validated();
+  const Context application = context_of(setup_of(device));
+  const auto source = device.upload(Numbers{1, 2});
+  const BufferRange from = export_buffer(device, source);
+  device.sync();
+  device.empty<std::uint32_t>(2).fill(9);
+  const auto target = device.empty<std::uint32_t>(2);
+  const ApplicationCopy copy(application, from, export_buffer(device, target));
+  EXPECT_EQ(target.download(), (Numbers{1, 2}));
+}
+
+TEST(VulkanInterop, ImportsOfTheSameBytesAreSeenToOverlap) {
+  for (const char* options : {"", "no-device-address"}) {
+    const Device device = open_validated(options);
+    const auto before = device.zeros<std::uint32_t>(1);  // So that the next is not at the start of its VkBuffer.
+    const auto original = device.empty<std::uint32_t>(5);
+    const auto import_it = [&] {
+      return import_buffer(device, export_buffer(device, original), DType::U32).as<std::uint32_t>();
+    };
+    const Kernel reread{"reread", [](In<std::uint32_t> x, Out<std::uint32_t> y) {
+                          y[1] = x[0];
+                          y[0] = 40;
+                          y[2] = x[0];
+                        }};
+    for (const auto& first : {original, import_it()}) {
+      const auto second = import_it();
+      first.upload(Numbers{1, 2, 3, 4, 5});
+      device.copy(first.slice(0, 4), second.slice(1, 4));
+      EXPECT_EQ(first.download(), (Numbers{1, 1, 2, 3, 4}));
+      device.launch(reread, Grid{.cubes = 1, .units = 1}, first, second);
+      EXPECT_EQ(first.download(), (Numbers{40, 1, 40, 3, 4}));
+      EXPECT_TRUE(throws(ErrorKind::InvalidArgument, {"overlap in part"},
+                         [&] { device.launch(kAdd, Grid::cover(3), first.slice(0, 3), second.slice(1, 3), 1U); }));
+      device.launch(kAdd, Grid::cover(2), first.slice(0, 2), second.slice(2, 2), 1U);
+      EXPECT_EQ(first.download(), (Numbers{40, 1, 41, 2, 4}));
+    }
+  }
 }
 
 TEST(VulkanInterop, BadImportsAreNamed) {

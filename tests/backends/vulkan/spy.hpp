@@ -4,6 +4,8 @@
 #include <cubelet/cubelet.hpp>
 #include <cubelet/interop/vulkan.hpp>
 
+#include <functional>
+#include <optional>
 #include <string>
 
 namespace cubelet::test {
@@ -11,10 +13,17 @@ namespace cubelet::test {
 /// The device with these options, such as "no-f16", under the validation layer if that is installed.
 Device open_validated(const std::string& options = "");
 
+/// What Cubelet is told in place of the driver's answers.
+struct Disguise {
+  std::function<void(VkPhysicalDeviceProperties&)> properties = {};
+  std::optional<std::uint32_t> timestamp_bits = {};
+  std::function<std::uint64_t()> next_timestamp = {};
+};
+
 /// One may live at a time.
 class Spy {
  public:
-  explicit Spy(const std::string& options = "");
+  explicit Spy(const std::string& options = "", Disguise changes = {});
   Spy(const Spy&) = delete;
   Spy& operator=(const Spy&) = delete;
   /// Fails the test if the validation layer has objected to anything.
