@@ -26,6 +26,9 @@ Api load() {
   CUBELET_WEBGPU_HANDLES(CUBELET_BIND_RELEASE)
 #undef CUBELET_BIND_RELEASE
 #undef CUBELET_BIND
+  if (constexpr const char* kName = "wgpuQueueGetTimestampPeriod"; library.find(kName) != nullptr) {
+    library.bind(functions.QueueGetTimestampPeriod, kName);
+  }
   return functions;
 }
 

@@ -16,20 +16,21 @@ namespace cubelet::webgpu {
 // clang-format off
 #define CUBELET_WEBGPU_HANDLES(X) \
   X(Adapter) X(BindGroup) X(BindGroupLayout) X(Buffer) X(CommandBuffer) X(CommandEncoder) X(ComputePassEncoder) \
-  X(ComputePipeline) X(Device) X(Instance) X(PipelineLayout) X(Queue) X(ShaderModule)
+  X(ComputePipeline) X(Device) X(Instance) X(PipelineLayout) X(QuerySet) X(Queue) X(ShaderModule)
 
 #define CUBELET_WEBGPU_FUNCTIONS(X) \
   X(CreateInstance) X(InstanceAddRef) X(InstanceEnumerateAdapters) \
   X(AdapterAddRef) X(AdapterGetInfo) X(AdapterGetLimits) X(AdapterHasFeature) X(AdapterInfoFreeMembers) \
   X(AdapterRequestDevice) \
   X(DeviceAddRef) X(DeviceCreateBindGroup) X(DeviceCreateBindGroupLayout) X(DeviceCreateBuffer) \
-  X(DeviceCreateCommandEncoder) X(DeviceCreateComputePipeline) X(DeviceCreatePipelineLayout) \
+  X(DeviceCreateCommandEncoder) X(DeviceCreateComputePipeline) X(DeviceCreatePipelineLayout) X(DeviceCreateQuerySet) \
   X(DeviceCreateShaderModule) X(DeviceGetLimits) X(DeviceGetQueue) X(DeviceHasFeature) X(DevicePoll) \
   X(DevicePopErrorScope) X(DevicePushErrorScope) \
-  X(QueueAddRef) X(QueueSubmitForIndex) X(QueueWriteBuffer) \
-  X(BufferAddRef) X(BufferGetConstMappedRange) X(BufferGetSize) X(BufferGetUsage) X(BufferMapAsync) X(BufferUnmap) \
+  X(QueueAddRef) X(QueueOnSubmittedWorkDone) X(QueueSubmitForIndex) X(QueueWriteBuffer) \
+  X(BufferAddRef) X(BufferGetConstMappedRange) X(BufferGetMappedRange) X(BufferGetSize) X(BufferGetUsage) \
+  X(BufferMapAsync) X(BufferUnmap) \
   X(CommandEncoderBeginComputePass) X(CommandEncoderClearBuffer) X(CommandEncoderCopyBufferToBuffer) \
-  X(CommandEncoderFinish) \
+  X(CommandEncoderFinish) X(CommandEncoderResolveQuerySet) X(ComputePipelineGetBindGroupLayout) \
   X(ComputePassEncoderDispatchWorkgroups) X(ComputePassEncoderEnd) X(ComputePassEncoderSetBindGroup) \
   X(ComputePassEncoderSetPipeline) X(ComputePassEncoderSetPushConstants)
 // clang-format on
@@ -42,6 +43,8 @@ struct Api {
   CUBELET_WEBGPU_HANDLES(CUBELET_DECLARE_RELEASE)
 #undef CUBELET_DECLARE_RELEASE
 #undef CUBELET_DECLARE
+  /// Null in a library that lacks it.
+  float (*QueueGetTimestampPeriod)(WGPUQueue) = nullptr;
 };
 
 /// Opens the library on the first call, or throws an Error that says how to get it.

@@ -8,6 +8,8 @@
 #include <utility>
 
 #include "backends/webgpu/capabilities.hpp"
+#include "backends/webgpu/program.hpp"
+#include "backends/webgpu/stored_code.hpp"
 #include "codegen/wgsl/prepare.hpp"
 #include "ir/fail.hpp"
 
@@ -24,21 +26,6 @@ const WGPUBufferUsage kUsage = WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc
 
 constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t step) { return (value + step - 1) / step * step; }
 
-wgsl::Variant variant_for(const wgsl::Shader& usual, std::span<const runtime::Range> buffers) {
-  wgsl::Variant variant;
-  for (const wgsl::Binding& binding : usual.bindings) {
-    const runtime::Range& range = buffers[binding.buffer];
-    const Allocation& allocation = Allocation::of(range);
-    const std::uint64_t whole_cells = allocation.bytes() & ~std::uint64_t{binding.cell_bytes - 1};
-    variant.scalar_cells |= range.offset + range.bytes > whole_cells || whole_cells == 0;
-    if (!binding.writable) continue;
-    for (const wgsl::Binding& other : usual.bindings) {
-      variant.all_writable |= !other.writable && Allocation::of(buffers[other.buffer]).buffer() == allocation.buffer();
-    }
-  }
-  return variant;
-}
-
 std::atomic<int> open_devices{0};
 
 }  // namespace
@@ -47,24 +34,14 @@ Allocation::Allocation(Backend& backend, Owned<WGPUBuffer> buffer)
     : backend_(backend), buffer_(std::move(buffer)), bytes_(api().BufferGetSize(buffer_.get()) / 4 * 4) {}
 
 Allocation::~Allocation() {
-  const std::lock_guard lock(backend_.context_.mutex());
+  Lock lock(backend_.context_.mutex());
   backend_.bind_groups_.forget(buffer());
-}
-
-// It keeps the kernel, from which the rarer variants are compiled when a launch first needs them.
-class Backend::Program final : public runtime::Program {
- public:
-  explicit Program(ir::Kernel prepared) : kernel(std::move(prepared)) {}
-
-  [[nodiscard]] std::optional<Pipeline>& slot(wgsl::Variant variant) const {
-    return pipelines_[(variant.all_writable ? 1 : 0) + (variant.scalar_cells ? 2 : 0)];
+  // Work that is submitted does not mind if the application now destroys the buffer.
+  if (exported && batch > backend_.submitter_.submitted() && gpu::driver_is_usable()) {
+    backend_.recorder_.flush_through(batch);
+    backend_.submitter_.await_submission(lock);
   }
-
-  const ir::Kernel kernel;
-
- private:
-  mutable std::array<std::optional<Pipeline>, 4> pipelines_;
-};
+}
 
 Backend::Backend(Context context, PlaneWidth plane_width)
     : context_(std::move(context)),
@@ -72,7 +49,9 @@ Backend::Backend(Context context, PlaneWidth plane_width)
       features_(features_of(context_)),
       factory_(context_),
       bind_groups_(context_),
-      recorder_(context_, factory_) {
+      readback_buffers_(context_),
+      submitter_(context_, factory_, readback_buffers_),
+      recorder_(context_, factory_, readback_buffers_, submitter_) {
   apply(measure(*this), plane_width, context_, properties_, features_);
   gpu::note_driver_loaded();
   // A driver is unloaded with its last device, and registers its exit handlers anew when it is loaded again.
@@ -82,15 +61,15 @@ Backend::Backend(Context context, PlaneWidth plane_width)
 Backend::~Backend() {
   --open_devices;
   if (!gpu::driver_is_usable()) return;
-  const std::lock_guard lock(context_.mutex());
+  Lock lock(context_.mutex());
   // Nothing else can see the results. And this may be within `exit`, where a driver cannot always start new work.
   if (shares_buffers_) recorder_.flush();
-  recorder_.wait();
+  submitter_.wait(lock, submitter_.pushed());
 }
 
 Counts Backend::counts() const {
   const std::lock_guard lock(context_.mutex());
-  return recorder_.counts();
+  return context_.counts();
 }
 
 std::unique_ptr<runtime::Allocation> Backend::allocate(std::uint64_t bytes) {
@@ -100,7 +79,7 @@ std::unique_ptr<runtime::Allocation> Backend::allocate(std::uint64_t bytes) {
          largest);
   }
   const std::uint64_t size = std::max(round_up(bytes, kCellBytes), kCellBytes);
-  const std::lock_guard lock(context_.mutex());
+  Lock lock(context_.mutex());
   try {
     return std::make_unique<Allocation>(*this, context_.create_buffer(size, kUsage));
   } catch (const Error& error) {
@@ -108,7 +87,7 @@ std::unique_ptr<runtime::Allocation> Backend::allocate(std::uint64_t bytes) {
   }
   // Buffers that were dropped keep their memory until the work that uses them is done.
   recorder_.flush();
-  recorder_.wait();
+  submitter_.wait(lock, submitter_.pushed());
   return std::make_unique<Allocation>(*this, context_.create_buffer(size, kUsage));
 }
 
@@ -128,28 +107,41 @@ std::unique_ptr<runtime::Allocation> Backend::wrap(WGPUBuffer buffer, std::uint6
   static_cast<void>(context_.attempt(ErrorKind::Device, "unmap", [&] { api().BufferUnmap(buffer); }));
   api().BufferAddRef(buffer);
   auto allocation = std::make_unique<Allocation>(*this, Owned<WGPUBuffer>(buffer));
-  share(*allocation);
+  allocation->shared = shares_buffers_ = true;
   return allocation;
 }
 
-std::unique_ptr<runtime::Program> Backend::lower(const ir::Kernel& traced, const passes::Options& options) const {
-  return std::make_unique<Program>(wgsl::prepare(traced, properties_, features_, options));
+void Backend::hand_out(Allocation& allocation) {
+  Lock lock(context_.mutex());
+  if (allocation.shared) return;
+  allocation.exported = allocation.shared = shares_buffers_ = true;
+  // The batches that used it before did not watch it.
+  if (allocation.batch == recorder_.batch()) recorder_.watch(allocation.buffer());
+  submitter_.await_submission(lock);
 }
 
 std::unique_ptr<runtime::Program> Backend::compile(const ir::Kernel& traced, const runtime::CompileOptions& options) {
-  std::unique_ptr<runtime::Program> lowered = lower(traced, options.passes);
-  const auto& program = static_cast<const Program&>(*lowered);
-  wgsl::Shader shader = wgsl::generate(program.kernel, features_);
+  ir::Kernel prepared = wgsl::prepare(traced, properties_, features_, options.passes);
+  wgsl::Shader shader = wgsl::generate(prepared, features_);
   if (options.dump) options.dump("wgsl", shader.source);
-  const std::lock_guard lock(context_.mutex());
-  program.slot({}) = factory_.create(traced.name, std::move(shader));
-  return lowered;
+  std::string code = options.keep ? write_code(shader, options.passes) : std::string();
+  auto program = std::make_unique<Program>(factory_, traced.name, std::move(shader),
+                                           [this, prepared = std::move(prepared)](wgsl::Variant variant) {
+                                             return wgsl::generate(prepared, features_, variant);
+                                           });
+  if (options.keep) options.keep(std::move(code));
+  return program;
 }
 
-const Pipeline& Backend::pipeline_for(const Program& program, wgsl::Variant variant) {
-  std::optional<Pipeline>& pipeline = program.slot(variant);
-  if (!pipeline) pipeline = factory_.create(program.kernel.name, wgsl::generate(program.kernel, features_, variant));
-  return *pipeline;
+std::optional<runtime::Toolchain> Backend::toolchain() const { return toolchain_for(properties_, features_); }
+
+// Only the usual variant is stored. The passes run if another is ever needed.
+std::unique_ptr<runtime::Program> Backend::load(const ir::Kernel& traced, std::string_view code) {
+  StoredCode stored = read_code(code, traced);
+  return std::make_unique<Program>(
+      factory_, traced.name, std::move(stored.shader), [this, traced, options = stored.options](wgsl::Variant variant) {
+        return wgsl::generate(wgsl::prepare(traced, properties_, features_, options), features_, variant);
+      });
 }
 
 // The whole buffer where it fits in a binding, so that all its slices share their bind groups.
@@ -202,9 +194,10 @@ Window Backend::use(const runtime::Range& range) {
   return {allocation.buffer(), range.offset, range.bytes};
 }
 
-void Backend::record(const runtime::Program& program, const runtime::Dispatch& dispatch) {
-  const auto& compiled = static_cast<const Program&>(program);
-  const Pipeline& pipeline = pipeline_for(compiled, variant_for(pipeline_for(compiled, {}).shader, dispatch.buffers));
+void Backend::launch(const runtime::Program& program, const runtime::Dispatch& dispatch) {
+  const Pipeline& pipeline = static_cast<const Program&>(program).pipeline_for(dispatch);
+  Lock lock(context_.mutex());
+  submitter_.limit_batches(lock);
   windows_.clear();
   for (const wgsl::Binding& binding : pipeline.shader.bindings) {
     const runtime::Range& range = dispatch.buffers[binding.buffer];
@@ -222,23 +215,23 @@ void Backend::record(const runtime::Program& program, const runtime::Dispatch& d
                       static_cast<std::uint32_t>(z << fold)});
 }
 
-void Backend::launch(const runtime::Program& program, const runtime::Dispatch& dispatch) {
-  const std::lock_guard lock(context_.mutex());
-  record(program, dispatch);
+void Backend::flush() {
+  Lock lock(context_.mutex());
+  recorder_.flush();
+  submitter_.await_submission(lock);
+  submitter_.throw_failure(submitter_.submitted());
 }
 
-void Backend::flush() {
-  const std::lock_guard lock(context_.mutex());
-  recorder_.flush();
-  recorder_.throw_failure();
+void Backend::finish(Lock& lock, std::uint64_t batch) {
+  recorder_.flush_through(batch);
+  submitter_.wait(lock, batch);
+  submitter_.throw_failure(batch);
 }
 
 void Backend::sync() {
   gpu::refuse_late_in_exit();
-  const std::lock_guard lock(context_.mutex());
-  recorder_.flush();
-  recorder_.wait();
-  recorder_.throw_failure();
+  Lock lock(context_.mutex());
+  finish(lock, recorder_.last_batch());
   context_.require_alive();
 }
 

@@ -22,6 +22,7 @@ Owned<WGPUBindGroup> create_bind_group(const Context& context, WGPUBindGroupLayo
   Owned<WGPUBindGroup> group;
   context.require(ErrorKind::InvalidArgument, "bind a buffer",
                   [&] { group.reset(api().DeviceCreateBindGroup(context.device(), &descriptor)); });
+  ++context.counts().bind_groups;
   return group;
 }
 

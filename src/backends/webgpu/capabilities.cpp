@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "backends/gpu/adapters.hpp"
 #include "ir/builder.hpp"
 
 namespace cubelet::webgpu {
@@ -53,11 +54,10 @@ ir::Kernel probe_kernel(const wgsl::Features& features) {
   return kernel;
 }
 
-constexpr std::uint32_t kNvidia = 0x10DE;
-
 // AMD's and Intel's compilers, among others, choose a width for each shader.
 bool has_one_plane_width(const AdapterInfo& adapter) {
-  return adapter.vendor == kNvidia || adapter.kind == DeviceKind::Software || adapter.name.starts_with("Apple");
+  return adapter.vendor == gpu::kNvidiaVendor || adapter.kind == DeviceKind::Software ||
+         adapter.name.starts_with("Apple");
 }
 
 }  // namespace
@@ -98,7 +98,7 @@ wgsl::Features features_of(const Context& context) {
           .subgroup_barrier = context.has(WGPUNativeFeature_SubgroupBarrier),
           .fused_fma = true,
           .lane_stores = info_of(context.adapter()).graphics_api == WGPUBackendType_Vulkan,
-          .mangles_wide_division = info_of(context.adapter()).vendor == kNvidia,  // Seen on 580.
+          .mangles_wide_division = info_of(context.adapter()).vendor == gpu::kNvidiaVendor,  // Seen on 580.
           .push_constant_bytes = context.push_constant_bytes()};
 }
 

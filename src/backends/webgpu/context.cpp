@@ -19,15 +19,14 @@ DeviceKind kind_of(const WGPUAdapterInfo& info) {
   return info.adapterType == WGPUAdapterType_CPU && software ? DeviceKind::Software : DeviceKind::VirtualGpu;
 }
 
-// An entry lives only while a Context holds a reference to its device, so its address cannot be another's by then.
-std::shared_ptr<std::mutex> mutex_of(WGPUDevice device) {
-  static std::mutex guard;
-  static std::map<WGPUDevice, std::weak_ptr<std::mutex>> mutexes;
-  const std::lock_guard lock(guard);
-  std::erase_if(mutexes, [](const auto& entry) { return entry.second.expired(); });
-  std::shared_ptr<std::mutex> mutex = mutexes[device].lock();
-  if (!mutex) mutexes[device] = mutex = std::make_shared<std::mutex>();
-  return mutex;
+// The first cause names the function and the label. Later lines may quote a user's text.
+bool is_stray(std::string_view refusal) {
+  constexpr std::string_view kFirstCause = "Caused by:\n  In ";
+  const std::size_t start = refusal.find(kFirstCause);
+  if (start == std::string_view::npos) return false;
+  const std::string_view cause = refusal.substr(start + kFirstCause.size());
+  return cause.starts_with("wgpuDeviceCreateShaderModule, label") ||
+         cause.starts_with("wgpuDeviceCreateComputePipeline, label");
 }
 
 // wgpu-native calls back before it returns.
@@ -46,9 +45,33 @@ std::optional<std::string> pop_scope(WGPUDevice device) {
 AdapterInfo info_of(WGPUAdapter adapter) {
   WGPUAdapterInfo info{};
   api().AdapterGetInfo(adapter, &info);
-  AdapterInfo result{to_string(info.device), kind_of(info), info.backendType, info.vendorID};
+  // wgpu-native has the driver's name in `vendor`, and its version in `description`.
+  AdapterInfo result{.name = to_string(info.device),
+                     .kind = kind_of(info),
+                     .graphics_api = info.backendType,
+                     .vendor = info.vendorID,
+                     .model = info.deviceID,
+                     .driver = to_string(info.vendor) + " " + to_string(info.description)};
   api().AdapterInfoFreeMembers(info);
   return result;
+}
+
+// WebGPU tells a card's model, and not which card it is. But a driver lists each card once, so each model is taken from
+// one driver: the first of those that have the most of it.
+std::vector<std::size_t> distinct_adapters(std::span<const AdapterInfo> adapters) {
+  std::vector<std::size_t> places;
+  for (std::size_t place = 0; place < adapters.size(); ++place) {
+    const AdapterInfo& adapter = adapters[place];
+    const auto cards_under = [&](const AdapterInfo& candidate) {
+      return std::count_if(adapters.begin(), adapters.end(), [&](const AdapterInfo& other) {
+        return other.vendor == adapter.vendor && other.model == adapter.model && other.driver == candidate.driver;
+      });
+    };
+    const auto best = std::max_element(adapters.begin(), adapters.end(),
+                                       [&](const auto& a, const auto& b) { return cards_under(a) < cards_under(b); });
+    if (adapter.kind == DeviceKind::Software || adapter.driver == best->driver) places.push_back(place);
+  }
+  return places;
 }
 
 std::string_view name_of(WGPUBackendType graphics_api) {
@@ -71,12 +94,27 @@ Context::Context(Owned<WGPUInstance> instance, Owned<WGPUAdapter> adapter, Owned
       adapter_(std::move(adapter)),
       device_(std::move(device)),
       queue_(std::move(queue)),
-      mutex_(mutex_of(device_.get())) {
+      shared_(shared_by(device_.get())) {
   WGPUNativeLimits native{.chain = {.sType = static_cast<WGPUSType>(WGPUSType_NativeLimits)}};
   limits_.nextInChain = &native.chain;
   api().DeviceGetLimits(device_.get(), &limits_);
   limits_.nextInChain = nullptr;
   if (has(WGPUNativeFeature_PushConstants)) push_constant_bytes_ = native.maxPushConstantSize;
+  if (has(WGPUFeatureName_TimestampQuery) && api().QueueGetTimestampPeriod != nullptr) {
+    constexpr double kNanosecond = 1e-9;
+    tick_seconds_ = api().QueueGetTimestampPeriod(queue_.get()) * kNanosecond;
+  }
+}
+
+// An entry lives only while a Context holds a reference to its device, so its address cannot be another's by then.
+std::shared_ptr<Context::Shared> Context::shared_by(WGPUDevice device) {
+  static std::mutex guard;
+  static std::map<WGPUDevice, std::weak_ptr<Shared>> entries;
+  const std::lock_guard lock(guard);
+  std::erase_if(entries, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<Shared> shared = entries[device].lock();
+  if (!shared) entries[device] = shared = std::make_shared<Shared>();
+  return shared;
 }
 
 bool Context::has(std::uint32_t feature) const {
@@ -88,39 +126,59 @@ void Context::push_scopes() const {
   api().DevicePushErrorScope(device(), WGPUErrorFilter_OutOfMemory);
 }
 
-std::optional<Error> Context::pop_scopes(ErrorKind kind, std::string_view what) const {
-  const bool exhausted = pop_scope(device()).has_value();
-  const std::optional<std::string> refusal = pop_scope(device());
-  if (!exhausted && !refusal) return std::nullopt;
-  require_alive();  // What was made after a loss is invalid, and that is the cause to report.
-  if (exhausted || blames_memory(*refusal)) {
-    return Error(ErrorKind::OutOfMemory, fmt::format("the WebGPU device has no memory left to {}", what));
+Context::Caught Context::pop_scopes() const {
+  Caught caught{.exhausted = pop_scope(device()).has_value(), .refusal = pop_scope(device())};
+  caught.is_stray = caught.refusal && is_stray(*caught.refusal);
+  if (caught.is_stray) caught.refusal.reset();
+  return caught;
+}
+
+std::optional<Error> Context::error_of(const Caught& caught, ErrorKind kind, std::string_view what) const {
+  if (!caught.exhausted && !caught.refusal) return std::nullopt;
+  if (!is_alive()) return loss();  // What was made after a loss is invalid, and that is the cause to report.
+  if (caught.refusal && !caught.exhausted && !blames_memory(*caught.refusal)) {
+    return Error(kind, fmt::format("WebGPU failed to {}: {}", what, *caught.refusal));
   }
-  return Error(kind, fmt::format("WebGPU failed to {}: {}", what, *refusal));
+  return Error(ErrorKind::OutOfMemory, fmt::format("the WebGPU device has no memory left to {}", what));
+}
+
+Context::Compilation::Compilation(const Context& context, Lock& lock) : context_(context), lock_(lock) {
+  if (context_.shared_->compilations++ == 0) context_.push_scopes();
+  lock_.unlock();
+}
+
+Context::Compilation::~Compilation() {
+  lock_.lock();
+  if (--context_.shared_->compilations == 0) static_cast<void>(context_.pop_scopes());
 }
 
 // No function tells, so this asks for a buffer that every device refuses. A lost one gives that as its reason or, where
 // it calls the application's callback for the loss, none at all.
-void Context::require_alive() const {
-  if (!lost_) {
+bool Context::is_alive() const {
+  while (!shared_->lost) {
     api().DevicePushErrorScope(device(), WGPUErrorFilter_Validation);
     const WGPUBufferDescriptor useless{.usage = WGPUBufferUsage_None};
     const Owned<WGPUBuffer> refused(api().DeviceCreateBuffer(device(), &useless));
     const std::optional<std::string> refusal = pop_scope(device());
-    lost_ = !refusal || refusal->find("device is lost") != std::string::npos;
+    if (refusal && is_stray(*refusal)) continue;
+    if (refusal && refusal->find("device is lost") == std::string::npos) return true;
+    shared_->lost = true;
   }
-  if (lost_) {
-    fail(ErrorKind::Device, "the WebGPU device on {} is lost: it was destroyed, or its driver failed. Open a new one.",
-         info_of(adapter()).name);
-  }
+  return false;
 }
 
-Owned<WGPUBuffer> Context::create_buffer(std::uint64_t bytes, WGPUBufferUsage usage) const {
+Error Context::loss() const {
+  return {ErrorKind::Device,
+          fmt::format("the WebGPU device on {} is lost: it was destroyed, or its driver failed. Open a new one.",
+                      info_of(adapter()).name)};
+}
+
+Owned<WGPUBuffer> Context::create_buffer(const WGPUBufferDescriptor& descriptor) const {
   Owned<WGPUBuffer> buffer;
-  const WGPUBufferDescriptor descriptor{.usage = usage, .size = bytes};
-  require(ErrorKind::Device, fmt::format("allocate {} bytes", bytes),
+  require(ErrorKind::Device, fmt::format("allocate {} bytes", descriptor.size),
           [&] { buffer.reset(api().DeviceCreateBuffer(device(), &descriptor)); });
   require_alive();
+  ++counts_.buffers;
   return buffer;
 }
 

@@ -46,7 +46,7 @@ BufferRange export_buffer(const Device& device, const Buffer<Any>& buffer) {
   Backend& backend = backend_of(device, "export_buffer");
   const runtime::Range range = runtime::range_of(device, buffer);
   Allocation& allocation = Allocation::of(range);
-  backend.share(allocation);
+  backend.hand_out(allocation);
   return {allocation.buffer(), range.offset, range.bytes};
 }
 

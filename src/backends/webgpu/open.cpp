@@ -73,11 +73,13 @@ Adapters adapters_of(WGPUInstance instance, WGPUInstanceBackend graphics_api) {
   const WGPUInstanceEnumerateAdapterOptions options{.backends = graphics_api};
   std::vector<WGPUAdapter> handles(api().InstanceEnumerateAdapters(instance, &options, nullptr));
   if (!handles.empty()) api().InstanceEnumerateAdapters(instance, &options, handles.data());
+  std::vector<Owned<WGPUAdapter>> owned(handles.begin(), handles.end());
+  std::vector<AdapterInfo> infos(handles.size());
+  std::transform(handles.begin(), handles.end(), infos.begin(), info_of);
   Adapters adapters;
-  for (WGPUAdapter handle : handles) {
-    adapters.handles.emplace_back(handle);
-    const AdapterInfo info = info_of(handle);
-    adapters.descriptions.push_back({info.name, info.kind});
+  for (const std::size_t place : distinct_adapters(infos)) {
+    adapters.handles.push_back(std::move(owned[place]));
+    adapters.descriptions.push_back({infos[place].name, infos[place].kind});
   }
   return adapters;
 }

@@ -1,47 +1,49 @@
-// A batch is checked before it is submitted, since wgpu-native ends the process on an error in a submission.
+// Records commands into the open batch, and closes it.
 #include "backends/webgpu/recorder.hpp"
 
+#include <cstring>
 #include <utility>
 
 namespace cubelet::webgpu {
 namespace {
 
 constexpr std::size_t kRingBytes = 64 << 10;
-// Uploads wait in staging memory until their batch has run.
-constexpr std::uint64_t kBatchWrittenBytes = 256 << 20;
-// The host runs between one and two times this many submissions ahead, at most, which bounds the memory they hold.
-constexpr std::uint64_t kSubmissionsAhead = 64;
+// Every batch starts the query set again, as it does the ring.
+constexpr std::uint32_t kBatchTimestamps = 1024;
+constexpr std::uint64_t kTimestampBytes = kBatchTimestamps * sizeof(std::uint64_t);
 
 }  // namespace
 
 WGPUCommandEncoder Recorder::encoder() {
-  if (!encoder_) {
+  if (!open_.encoder) {
+    Owned<WGPUCommandEncoder> created;
     context_.require(ErrorKind::Device, "start a batch of commands",
-                     [&] { encoder_.reset(api().DeviceCreateCommandEncoder(context_.device(), nullptr)); });
+                     [&] { created.reset(api().DeviceCreateCommandEncoder(context_.device(), nullptr)); });
+    open_.encoder = std::move(created);
   }
-  return encoder_.get();
+  return open_.encoder.get();
+}
+
+void Recorder::begin_pass(const WGPUComputePassDescriptor* descriptor) {
+  WGPUCommandEncoder open = encoder();
+  pass_.reset(api().CommandEncoderBeginComputePass(open, descriptor));
+  pipeline_id_ = group_id_ = 0;
 }
 
 WGPUComputePassEncoder Recorder::pass() {
-  if (!pass_) {
-    pass_.reset(api().CommandEncoderBeginComputePass(encoder(), nullptr));
-    pipeline_id_ = group_id_ = 0;
-  }
+  if (!pass_) begin_pass(nullptr);
   return pass_.get();
 }
 
 void Recorder::end_pass() {
   if (!pass_) return;
   const Owned<WGPUComputePassEncoder> ended = std::move(pass_);
-  note(context_.attempt(ErrorKind::Device, "record launches", [&] { api().ComputePassEncoderEnd(ended.get()); }));
-}
-
-void Recorder::note(std::optional<Error> error) {
-  if (!failure_) failure_ = std::move(error);
+  submitter_.note(open_.number, context_.attempt_once(ErrorKind::Device, "record launches",
+                                                      [&] { api().ComputePassEncoderEnd(ended.get()); }));
 }
 
 void Recorder::count_command() {
-  if (++commands_ == kBatchCommands) flush();
+  if (++commands_ == kBatchCommands || open_.staged_bytes >= Submitter::kBatchStagedBytes) flush();
 }
 
 void Recorder::bind_arguments(std::span<const std::byte> arguments) {
@@ -52,9 +54,10 @@ void Recorder::bind_arguments(std::span<const std::byte> arguments) {
         create_bind_group(context_, factory_.argument_layout(), std::array{Window{ring_buffer_.get(), 0, window}});
   }
   const std::size_t alignment = context_.limits().minUniformBufferOffsetAlignment;
-  const auto offset = static_cast<std::uint32_t>((ring_.size() + alignment - 1) / alignment * alignment);
-  ring_.resize(offset);
-  ring_.insert(ring_.end(), arguments.begin(), arguments.end());
+  std::vector<std::byte>& ring = open_.arguments;
+  const auto offset = static_cast<std::uint32_t>((ring.size() + alignment - 1) / alignment * alignment);
+  ring.resize(offset);
+  ring.insert(ring.end(), arguments.begin(), arguments.end());
   api().ComputePassEncoderSetBindGroup(pass(), 1, ring_group_.get(), 1, &offset);
 }
 
@@ -75,9 +78,9 @@ void Recorder::dispatch(const Pipeline& pipeline, const BindGroups::Group& group
     bind_arguments(arguments);
   }
   functions.ComputePassEncoderDispatchWorkgroups(open, workgroups[0], workgroups[1], workgroups[2]);
-  ++counts_.dispatches;
+  ++context_.counts().dispatches;
   count_command();
-  if (ring_.size() > kRingBytes) flush();
+  if (open_.arguments.size() > kRingBytes) flush();
 }
 
 void Recorder::copy(const Window& source, WGPUBuffer target, std::uint64_t target_offset) {
@@ -96,66 +99,76 @@ void Recorder::write(const void* source, const Window& target) {
   context_.require(ErrorKind::Device, "upload to a buffer", [&] {
     api().QueueWriteBuffer(context_.queue(), target.buffer, target.offset, source, target.bytes);
   });
-  written_bytes_ += target.bytes;
-  if (written_bytes_ < kBatchWrittenBytes) return;
-  wait();
+  open_.staged_bytes += target.bytes;
+  if (open_.staged_bytes >= Submitter::kBatchStagedBytes) flush();
+}
+
+Owned<WGPUBuffer> Recorder::stage(const void* source, std::uint64_t bytes) {
+  Owned<WGPUBuffer> staging = context_.create_buffer(
+      {.usage = WGPUBufferUsage_MapWrite | WGPUBufferUsage_CopySrc, .size = bytes, .mappedAtCreation = 1});
+  std::memcpy(api().BufferGetMappedRange(staging.get(), 0, bytes), source, bytes);
+  auto refusal = context_.attempt_once(ErrorKind::Device, "stage an upload", [&] { api().BufferUnmap(staging.get()); });
+  if (refusal) throw std::move(*refusal);
+  open_.staged_bytes += bytes;
+  return staging;
+}
+
+std::uint64_t Recorder::read(const Window& source, const std::shared_ptr<Readback>& readback) {
+  readback->buffer = buffers_.take(source.bytes);
+  end_pass();
+  api().CommandEncoderCopyBufferToBuffer(encoder(), source.buffer, source.offset, readback->buffer.get(), 0,
+                                         source.bytes);
+  open_.readbacks.push_back(readback);
+  open_.staged_bytes += source.bytes;
   flush();
+  return submitter_.pushed();
+}
+
+// The standard has timestamps only at the ends of a pass. This one stays open for the launches that follow.
+Recorder::Timestamp Recorder::timestamp() {
+  if (!queries_) {
+    resolved_ = context_.create_buffer(kTimestampBytes, WGPUBufferUsage_QueryResolve | WGPUBufferUsage_CopySrc);
+    const WGPUQuerySetDescriptor descriptor{.type = WGPUQueryType_Timestamp, .count = kBatchTimestamps};
+    Owned<WGPUQuerySet> created;
+    context_.require(ErrorKind::Device, "make room for timestamps",
+                     [&] { created.reset(api().DeviceCreateQuerySet(context_.device(), &descriptor)); });
+    queries_ = std::move(created);
+  }
+  if (ticks_ && ticks_->values.size() == kBatchTimestamps) flush();
+  encoder();
+  if (!ticks_) ticks_ = std::make_shared<Ticks>(Ticks{.readback = {.buffer = buffers_.take(kTimestampBytes)}});
+
+  const auto place = static_cast<std::uint32_t>(ticks_->values.size());
+  const WGPUComputePassTimestampWrites writes{queries_.get(), place, WGPU_QUERY_SET_INDEX_UNDEFINED};
+  const WGPUComputePassDescriptor descriptor{.timestampWrites = &writes};
+  end_pass();
+  begin_pass(&descriptor);
+  ticks_->values.emplace_back();
+  return {ticks_, place};
+}
+
+void Recorder::resolve_timestamps() {
+  const std::shared_ptr<Ticks> ticks = std::move(ticks_);
+  Readback& readback = ticks->readback;
+  readback.target = std::as_writable_bytes(std::span(ticks->values));
+  const auto count = static_cast<std::uint32_t>(ticks->values.size());
+  api().CommandEncoderResolveQuerySet(encoder(), queries_.get(), 0, count, resolved_.get(), 0);
+  api().CommandEncoderCopyBufferToBuffer(encoder(), resolved_.get(), 0, readback.buffer.get(), 0, readback.bytes());
+  open_.readbacks.emplace_back(ticks, &readback);
 }
 
 void Recorder::watch(WGPUBuffer buffer) {
   api().BufferAddRef(buffer);
-  watched_.emplace_back(buffer);
-}
-
-void Recorder::submit() {
-  end_pass();
-  // Finishing does not notice a destroyed buffer, but binding it does.
-  for (const Owned<WGPUBuffer>& buffer : watched_) {
-    create_bind_group(context_, factory_.buffer_layout({true}), std::array{Window{buffer.get(), 0, 4}});
-  }
-  Owned<WGPUCommandBuffer> commands;
-  if (encoder_) {
-    context_.require(ErrorKind::Device, "run a batch of launches and copies", [&] {
-      commands.reset(api().CommandEncoderFinish(encoder_.get(), nullptr));
-      if (!ring_.empty()) api().QueueWriteBuffer(context_.queue(), ring_buffer_.get(), 0, ring_.data(), ring_.size());
-    });
-  }
-  context_.require_alive();
-  WGPUCommandBuffer handle = commands.get();
-  const WGPUSubmissionIndex index = api().QueueSubmitForIndex(context_.queue(), commands ? 1 : 0, &handle);
-  ++counts_.submissions;
-  if (++unwaited_ % kSubmissionsAhead != 0) return;
-  if (unwaited_ > kSubmissionsAhead) {
-    api().DevicePoll(context_.device(), 1, &milestone_);
-    ++counts_.waits;
-  }
-  milestone_ = index;
+  open_.watched.emplace_back(buffer);
 }
 
 void Recorder::flush() {
-  if (!encoder_ && written_bytes_ == 0) return;
-  try {
-    submit();
-    written_bytes_ = 0;
-  } catch (const Error& error) {
-    note(error);
-  }
-  encoder_.reset();
-  ring_.clear();
-  watched_.clear();
+  if (is_empty()) return;
+  end_pass();
+  if (ticks_) resolve_timestamps();
+  open_.ring = ring_buffer_.get();
   commands_ = 0;
-  ++batch_;
-}
-
-void Recorder::wait() {
-  if (unwaited_ == 0) return;
-  api().DevicePoll(context_.device(), 1, nullptr);
-  unwaited_ = 0;
-  ++counts_.waits;
-}
-
-void Recorder::throw_failure() {
-  if (auto failure = std::exchange(failure_, std::nullopt)) throw std::move(*failure);
+  submitter_.push(std::exchange(open_, {.number = open_.number + 1}));
 }
 
 }  // namespace cubelet::webgpu

@@ -1,30 +1,34 @@
-// Gathers commands into batches, submits them, and waits. wgpu puts a barrier wherever a buffer's use needs one.
+// Gathers commands into batches. wgpu puts a barrier wherever a buffer's use needs one.
 #pragma once
 
 #include <array>
 #include <cstddef>
-#include <optional>
 #include <span>
 #include <vector>
 
 #include "backends/webgpu/bind_groups.hpp"
-#include "backends/webgpu/pipeline.hpp"
+#include "backends/webgpu/submitter.hpp"
 
 namespace cubelet::webgpu {
 
-struct Counts {
-  std::uint64_t dispatches = 0;
-  std::uint64_t submissions = 0;
-  std::uint64_t waits = 0;
-};
-
-/// The context's mutex is held for every call.
+/// The context's mutex is held for every call, and none of them waits.
 class Recorder {
  public:
   /// A submission costs about as much as ten dispatches, and the GPU cannot start on a batch before it.
   static constexpr int kBatchCommands = 128;
 
-  Recorder(const Context& context, PipelineFactory& factory) : context_(context), factory_(factory) {}
+  /// The timestamps of one batch, which are there once the readback is delivered.
+  struct Ticks {
+    std::vector<std::uint64_t> values;
+    Readback readback;
+  };
+  struct Timestamp {
+    std::shared_ptr<const Ticks> ticks;
+    std::uint32_t place = 0;
+  };
+
+  Recorder(const Context& context, PipelineFactory& factory, ReadbackBuffers& buffers, Submitter& submitter)
+      : context_(context), factory_(factory), buffers_(buffers), submitter_(submitter) {}
 
   void dispatch(const Pipeline& pipeline, const BindGroups::Group& group, std::span<const std::byte> arguments,
                 std::array<std::uint32_t, 3> workgroups);
@@ -32,56 +36,59 @@ class Recorder {
   /// Offsets and sizes are multiples of 4.
   void copy(const Window& source, WGPUBuffer target, std::uint64_t target_offset);
   void clear(const Window& target);
-  /// Takes effect before the commands of the open batch, and after those of all earlier ones.
+  /// Takes effect after the batches that are submitted, and before the commands of all others.
   void write(const void* source, const Window& target);
+  /// A buffer with these bytes, for the next command to copy from.
+  [[nodiscard]] Owned<WGPUBuffer> stage(const void* source, std::uint64_t bytes);
+  /// Ends the batch with a copy for `readback`, and gives its number.
+  std::uint64_t read(const Window& source, const std::shared_ptr<Readback>& readback);
+  /// Has the device note its time after the commands so far. It must have timestamps.
+  [[nodiscard]] Timestamp timestamp();
 
   /// Notes that the next command uses a buffer which the application could destroy before the batch is submitted.
   void watch(WGPUBuffer buffer);
 
   /// The number of the open batch, which the next command joins.
-  [[nodiscard]] std::uint64_t batch() const { return batch_; }
+  [[nodiscard]] std::uint64_t batch() const { return open_.number; }
+  /// That of the last one with any work.
+  [[nodiscard]] std::uint64_t last_batch() const { return open_.number - (is_empty() ? 1 : 0); }
   [[nodiscard]] bool has_commands() const { return commands_ != 0; }
+  [[nodiscard]] bool is_timing() const { return ticks_ != nullptr; }
 
-  /// Submits the open batch. If WebGPU refuses it, it is dropped, and `throw_failure` throws the reason.
+  /// Hands the open batch to the submitter.
   void flush();
-  /// Waits for all that was submitted.
-  void wait();
-  /// Throws the first failure since the last call.
-  void throw_failure();
-
-  [[nodiscard]] const Counts& counts() const { return counts_; }
+  /// The same, but only if it is this one.
+  void flush_through(std::uint64_t batch) {
+    if (batch == open_.number) flush();
+  }
 
  private:
+  [[nodiscard]] bool is_empty() const { return !open_.encoder && open_.staged_bytes == 0; }
   WGPUCommandEncoder encoder();
+  void begin_pass(const WGPUComputePassDescriptor* descriptor);
   WGPUComputePassEncoder pass();
   void end_pass();
   void count_command();
   void bind_arguments(std::span<const std::byte> arguments);
-  void submit();
-  void note(std::optional<Error> error);
+  void resolve_timestamps();
 
   const Context& context_;
   PipelineFactory& factory_;
+  ReadbackBuffers& buffers_;
+  Submitter& submitter_;
 
-  Owned<WGPUCommandEncoder> encoder_;
+  Batch open_{.number = 1};
   Owned<WGPUComputePassEncoder> pass_;
   std::uint64_t pipeline_id_ = 0;  // What the pass has set.
   std::uint64_t group_id_ = 0;
-  std::vector<Owned<WGPUBuffer>> watched_;
   int commands_ = 0;
-  std::uint64_t written_bytes_ = 0;
-  std::uint64_t batch_ = 1;
+  std::shared_ptr<Ticks> ticks_;  // Null until the open batch has a timestamp.
 
-  // The arguments that are not push constants. They go up with their batch, in the queue's order, so every batch can
-  // start the ring again.
-  std::vector<std::byte> ring_;
+  // These are made when they are first needed.
   Owned<WGPUBuffer> ring_buffer_;
   Owned<WGPUBindGroup> ring_group_;
-
-  std::uint64_t unwaited_ = 0;  // Submissions since the last wait.
-  WGPUSubmissionIndex milestone_ = 0;
-  std::optional<Error> failure_;
-  Counts counts_;
+  Owned<WGPUQuerySet> queries_;
+  Owned<WGPUBuffer> resolved_;
 };
 
 }  // namespace cubelet::webgpu

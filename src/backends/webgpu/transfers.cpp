@@ -14,8 +14,20 @@ using runtime::Range;
 
 constexpr std::uint32_t kWordBytes = 4;
 constexpr std::uint32_t kChunkBytes = 16;
-// The most bytes in one write to the queue, and in a read-back buffer that is kept for the next download.
-constexpr std::uint64_t kStagingBytes = 64 << 20;
+// The most bytes in one piece of an upload.
+constexpr std::uint64_t kPieceBytes = 64 << 20;
+// A buffer for staging is cleared before it is written, which past this size costs more than a submission.
+constexpr std::uint64_t kMostBytesToStage = 256 << 10;
+
+// Ordinary memory, which lasts until the downloads into it are done.
+class HostAllocation final : public runtime::Allocation {
+ public:
+  explicit HostAllocation(std::shared_ptr<runtime::Allocation> memory) : memory(std::move(memory)) {}
+
+  [[nodiscard]] std::byte* host_address() const override { return memory->host_address(); }
+
+  const std::shared_ptr<runtime::Allocation> memory;
+};
 
 Range slice(const Range& range, std::uint64_t offset, std::uint64_t bytes) {
   return {range.allocation, range.offset + offset, bytes};
@@ -46,12 +58,26 @@ void require_usage(const Range& range, WGPUBufferUsage usage, std::string_view t
 
 }  // namespace
 
+std::unique_ptr<runtime::Allocation> Backend::allocate_host(std::uint64_t bytes) {
+  return std::make_unique<HostAllocation>(runtime::Backend::allocate_host(bytes));
+}
+
+// Two threads may both compile one, and neither waits for the other.
+const runtime::Program& Backend::transfer_program(std::uint32_t chunk, std::uint32_t source_alignment) {
+  const std::pair key(chunk, source_alignment);
+  Lock lock(context_.mutex());
+  if (const auto found = transfer_kernels_.find(key); found != transfer_kernels_.end()) return *found->second;
+  lock.unlock();
+  std::unique_ptr<runtime::Program> program = compile(transfer_kernel(chunk, source_alignment), {});
+  lock.lock();
+  return *transfer_kernels_.try_emplace(key, std::move(program)).first->second;
+}
+
 void Backend::run_transfer(std::uint32_t chunk, std::uint32_t source_alignment, std::span<const Range> buffers,
                            std::uint32_t pattern) {
   const std::uint64_t bytes = buffers[0].bytes;
   if (bytes == 0) return;
-  std::unique_ptr<runtime::Program>& program = transfer_kernels_[{chunk, source_alignment}];
-  if (!program) program = lower(transfer_kernel(chunk, source_alignment), {});
+  const runtime::Program& program = transfer_program(chunk, source_alignment);
 
   // Half a binding leaves room for the bytes that its alignment adds.
   const std::uint64_t step = std::bit_floor(properties_.max_binding_bytes / 2);
@@ -59,7 +85,7 @@ void Backend::run_transfer(std::uint32_t chunk, std::uint32_t source_alignment, 
     std::vector<Range> pieces;
     for (const Range& buffer : buffers) pieces.push_back(slice(buffer, done, std::min(step, bytes - done)));
     const std::array<std::uint64_t, 2> scalars{pieces[0].bytes / chunk, pattern};
-    record(*program, {{(scalars[0] + kTransferUnits - 1) / kTransferUnits, 1, 1}, pieces, scalars});
+    launch(program, {{(scalars[0] + kTransferUnits - 1) / kTransferUnits, 1, 1}, pieces, scalars});
   }
 }
 
@@ -81,19 +107,32 @@ void Backend::copy_by_kernel(Range source, Range target) {
   run(parts.tail, 1);
 }
 
-void Backend::upload(const void* source, Range target) {
-  const auto bytes_of = [&](const Range& part) {
-    return static_cast<const std::byte*>(source) + (part.offset - target.offset);
-  };
-  const Parts parts = split(target, kWordBytes);
+// A write to the queue takes effect before every batch that is not submitted yet, and so before their timestamps too.
+bool Backend::may_overtake(const Allocation& target) const {
+  if (recorder_.is_timing() || submitter_.submitted() != submitter_.pushed()) return false;
+  return !recorder_.has_commands() || (target.batch != recorder_.batch() && !target.shared);
+}
+
+void Backend::write_words(const std::byte* source, Range target) {
   const Allocation& allocation = Allocation::of(target);
+  if (target.bytes > kMostBytesToStage && !recorder_.is_timing() && !may_overtake(allocation)) recorder_.flush();
+  if (may_overtake(allocation)) return recorder_.write(source, {allocation.buffer(), target.offset, target.bytes});
+  const Owned<WGPUBuffer> staging = recorder_.stage(source, target.bytes);
+  recorder_.copy({staging.get(), 0, target.bytes}, use(target).buffer, target.offset);
+}
+
+void Backend::write(const std::byte* source, Range target, Pacing pacing) {
+  const auto bytes_of = [&](const Range& part) { return source + (part.offset - target.offset); };
+  const Parts parts = split(target, kWordBytes);
   require_usage(target, WGPUBufferUsage_CopyDst, "CopyDst to be uploaded to");
-  const std::lock_guard lock(context_.mutex());
-  // A write to the queue overtakes the open batch.
-  if (recorder_.has_commands() && (allocation.batch == recorder_.batch() || allocation.shared)) recorder_.flush();
-  for (std::uint64_t done = 0; done < parts.body.bytes; done += kStagingBytes) {
-    const Range piece = slice(parts.body, done, std::min(kStagingBytes, parts.body.bytes - done));
-    recorder_.write(bytes_of(piece), {allocation.buffer(), piece.offset, piece.bytes});
+  {
+    Lock lock(context_.mutex());
+    submitter_.wait(lock, submitter_.last_to_fill({source, target.bytes}));
+    for (std::uint64_t done = 0; done < parts.body.bytes; done += kPieceBytes) {
+      if (done == 0 || pacing == Pacing::EachPiece) submitter_.limit_staging(lock);
+      const Range piece = slice(parts.body, done, std::min(kPieceBytes, parts.body.bytes - done));
+      write_words(bytes_of(piece), piece);
+    }
   }
   for (const Range& edge : {parts.head, parts.tail}) {
     std::uint32_t pattern = 0;
@@ -102,50 +141,51 @@ void Backend::upload(const void* source, Range target) {
   }
 }
 
-void Backend::download(Range source, void* target) {
+void Backend::upload(const void* source, Range target) {
+  write(static_cast<const std::byte*>(source), target, Pacing::EachPiece);
+}
+
+void Backend::start_upload(Range host, Range target) {
   gpu::refuse_late_in_exit();
-  const std::uint64_t skew = source.offset % kWordBytes;
-  const std::uint64_t bytes = (skew + source.bytes + kWordBytes - 1) / kWordBytes * kWordBytes;
-  require_usage(source, WGPUBufferUsage_CopySrc, "CopySrc to be downloaded");
-
+  write(host.allocation->host_address() + host.offset, target, Pacing::FirstPiece);
   const std::lock_guard lock(context_.mutex());
-  Owned<WGPUBuffer> readback = std::move(readback_);
-  if (!readback || api().BufferGetSize(readback.get()) < bytes) {
-    const std::uint64_t size =
-        bytes > kStagingBytes ? bytes : std::min(std::bit_ceil(bytes), context_.limits().maxBufferSize);
-    readback = context_.create_buffer(size, WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst);
-  }
-  recorder_.copy(use({source.allocation, source.offset - skew, bytes}), readback.get(), 0);
   recorder_.flush();
-  recorder_.throw_failure();
+}
 
-  // Another thread of the application may be the one whose poll runs the callback.
-  std::atomic<std::uint32_t> status = 0;
-  const auto note = [](WGPUMapAsyncStatus result, WGPUStringView, void* out, void*) {
-    static_cast<std::atomic<std::uint32_t>*>(out)->store(result);
-  };
-  const auto refusal = context_.attempt(ErrorKind::Device, "map a download", [&] {
-    api().BufferMapAsync(readback.get(), WGPUMapMode_Read, 0, bytes,
-                         {.mode = WGPUCallbackMode_AllowSpontaneous, .callback = note, .userdata1 = &status});
-  });
-  recorder_.wait();
-  while (status == 0) api().DevicePoll(context_.device(), 1, nullptr);
-  if (status != WGPUMapAsyncStatus_Success) {
-    context_.require_alive();
-    throw refusal.value_or(Error(ErrorKind::Device, fmt::format("WebGPU failed to map a download of {} bytes", bytes)));
-  }
-  const auto* mapped = static_cast<const std::byte*>(api().BufferGetConstMappedRange(readback.get(), 0, bytes));
-  std::memcpy(target, mapped + skew, source.bytes);
-  context_.require(ErrorKind::Device, "unmap a download", [&] { api().BufferUnmap(readback.get()); });
-  if (bytes <= kStagingBytes) readback_ = std::move(readback);
+std::uint64_t Backend::read(Lock& lock, Range source, const std::shared_ptr<Readback>& readback) {
+  gpu::refuse_late_in_exit();
+  require_usage(source, WGPUBufferUsage_CopySrc, "CopySrc to be downloaded");
+  submitter_.limit_staging(lock);
+  readback->skew = source.offset % kWordBytes;
+  return recorder_.read(use({source.allocation, source.offset - readback->skew, readback->bytes()}), readback);
+}
+
+void Backend::download(Range source, void* target) {
+  const auto readback = std::make_shared<Readback>();
+  readback->target = {static_cast<std::byte*>(target), source.bytes};
+  Lock lock(context_.mutex());
+  finish(lock, read(lock, source, readback));
+  if (readback->delivered) return;
+  context_.require_alive();
+  fail(ErrorKind::Device, "a download of {} bytes was in a batch that failed, of which another thread got the cause",
+       source.bytes);
+}
+
+void Backend::start_download(Range source, Range host) {
+  const auto readback = std::make_shared<Readback>();
+  readback->target = {host.allocation->host_address() + host.offset, host.bytes};
+  readback->owner = static_cast<const HostAllocation&>(*host.allocation).memory;
+  Lock lock(context_.mutex());
+  read(lock, source, readback);
 }
 
 void Backend::copy(Range source, Range target) {
   const bool apart = Allocation::of(source).buffer() != Allocation::of(target).buffer();
   const bool by_command = is_whole_words(source) && is_whole_words(target) && apart &&
                           allows(source, WGPUBufferUsage_CopySrc) && allows(target, WGPUBufferUsage_CopyDst);
-  const std::lock_guard lock(context_.mutex());
   if (!by_command) return copy_by_kernel(source, target);
+  Lock lock(context_.mutex());
+  submitter_.limit_batches(lock);
   recorder_.copy(use(source), use(target).buffer, target.offset);
 }
 
@@ -153,10 +193,11 @@ void Backend::fill(Range target, std::span<const std::byte> pattern) {
   std::array<std::byte, kWordBytes> repeated{};
   for (std::size_t place = 0; place < repeated.size(); ++place) repeated[place] = pattern[place % pattern.size()];
   const auto word = std::bit_cast<std::uint32_t>(repeated);
-  const std::lock_guard lock(context_.mutex());
   if (word != 0 || !is_whole_words(target) || !allows(target, WGPUBufferUsage_CopyDst)) {
     return fill_by_kernel(target, word);
   }
+  Lock lock(context_.mutex());
+  submitter_.limit_batches(lock);
   recorder_.clear(use(target));
 }
 

@@ -82,6 +82,96 @@ TEST_P(WebGpuBatching, ThreadsMayLaunchAtOnce) {
   }
 }
 
+TEST_P(WebGpuBatching, ANewScalarNeitherCompilesNorCreatesABufferOrABindGroup) {
+  const auto x = device.upload(Words{0});
+  const auto created = [&] {
+    const webgpu::Counts counts = backend_of(device).counts();
+    return std::tuple(counts.pipelines, counts.buffers, counts.bind_groups, device.stats().compilations);
+  };
+  const auto at_first = created();
+  device.launch(add, {.cubes = 1, .units = 1}, x, x, 0U);
+  const auto before = created();
+  EXPECT_GT(std::get<0>(before), std::get<0>(at_first));
+  EXPECT_GT(std::get<2>(before), std::get<2>(at_first));
+
+  constexpr std::uint32_t kLaunches = 10 * kBatch;
+  for (std::uint32_t step = 1; step <= kLaunches; ++step) device.launch(add, {.cubes = 1, .units = 1}, x, x, step);
+  device.sync();
+  EXPECT_EQ(created(), before);
+  EXPECT_EQ(x.download(), Words{kLaunches * (kLaunches + 1) / 2});
+}
+
+TEST_P(WebGpuBatching, ALargeUploadSubmitsTheBatchThatReadsItsTarget) {
+  constexpr std::size_t kCount = 1 << 18;
+  const auto x = device.upload(Words(kCount, 1));
+  const auto y = device.empty<std::uint32_t>(kCount);
+  device.copy(x, y);
+  x.upload(Words(kCount, 2));
+  EXPECT_EQ(spent(), std::pair(1, 0));
+  EXPECT_EQ(y.download(), Words(kCount, 1));
+  EXPECT_EQ(x.download(), Words(kCount, 2));
+}
+
+TEST_P(WebGpuBatching, TheHostRunsOnlySoFarAhead) {
+  const auto x = device.zeros<std::uint32_t>(1);
+  for (int turn = 0; turn < 140; ++turn) {
+    device.launch(add, {.cubes = 1, .units = 1}, x, x, 1U);
+    webgpu::flush(device);
+  }
+  EXPECT_EQ(spent(), std::pair(140, 1));
+  EXPECT_EQ(x.download(), Words{140});
+}
+
+TEST_P(WebGpuBatching, AnEventSubmitsOnlyWhenItIsAsked) {
+  const auto x = device.zeros<std::uint32_t>(1);
+  device.launch(add, Grid::cover(1), x, x, 1U);
+  const Event first = device.stream().record();
+  EXPECT_EQ(spent(), std::pair(0, 0));
+  while (!first.is_done()) std::this_thread::yield();
+  EXPECT_EQ(spent(), std::pair(1, 0));
+
+  device.launch(add, Grid::cover(1), x, x, 1U);
+  first.wait();
+  EXPECT_EQ(spent(), std::pair(0, 0));
+  device.stream().record().wait();
+  EXPECT_EQ(spent(), std::pair(1, 1));
+  EXPECT_TRUE(device.stream().record().is_done());
+}
+
+TEST_P(WebGpuBatching, TimestampsJoinTheBatch) {
+  if (backend_of(device).context().tick_seconds() == 0) GTEST_SKIP() << "the adapter has no timestamps";
+  const auto x = device.zeros<std::uint32_t>(1);
+  std::vector<Timing> timings;
+  timings.reserve(100);
+  const Timing all = device.time([&] {
+    for (int turn = 0; turn < 100; ++turn) {
+      timings.push_back(device.time([&] { device.launch(add, {.cubes = 1, .units = 1}, x, x, 1U); }));
+    }
+  });
+  EXPECT_EQ(spent(), std::pair(0, 0));
+  double sum = 0;
+  for (const Timing& timing : timings) sum += timing.seconds();
+  EXPECT_GT(sum, 0);
+  EXPECT_LE(sum, all.seconds() * (1 + 1e-9));
+  EXPECT_EQ(spent(), std::pair(1, 1));
+  EXPECT_EQ(x.download(), Words{100});
+}
+
+TEST_P(WebGpuBatching, AsynchronousTransfersAreSubmittedAndNotWaitedFor) {
+  const auto x = device.empty<std::uint32_t>(2);
+  const auto in = device.host_buffer<std::uint32_t>(2);
+  const auto out = device.host_buffer<std::uint32_t>(2);
+  in[0] = 1, in[1] = 2;
+  x.upload_async(in);
+  EXPECT_EQ(spent(), std::pair(1, 0));
+  device.launch(add, Grid::cover(2), x, x, 10U);
+  const Event arrived = x.download_async(out);
+  EXPECT_EQ(spent(), std::pair(1, 0));
+  while (!arrived.is_done()) std::this_thread::yield();
+  EXPECT_EQ(spent(), std::pair(0, 0));
+  EXPECT_EQ(Words(out.begin(), out.end()), (Words{11, 12}));
+}
+
 INSTANTIATE_TEST_SUITE_P(Scalars, WebGpuBatching, testing::Values("webgpu", "webgpu:no-push-constants"),
                          [](const auto& test) { return test.index == 0 ? "pushed" : "in_a_ring"; });
 

@@ -1,4 +1,6 @@
 // What would end the process in wgpu-native is an Error with the numbers, and the device goes on where it can.
+#include <thread>
+
 #include "application.hpp"
 #include "support/errors.hpp"
 
@@ -74,6 +76,28 @@ TEST_F(WebGpuFailures, ABufferThatTheApplicationDestroysWhileALaunchIsPending) {
   EXPECT_TRUE(throws(ErrorKind::InvalidArgument, {"destroyed"}, [&] { device.sync(); }));
   EXPECT_TRUE(throws(ErrorKind::InvalidArgument, {"destroyed"}, [&] { static_cast<void>(x.download()); }));
   expect_still_works();
+}
+
+TEST_F(WebGpuFailures, AnEventThrowsTheFailureOfItsOwnWorkOnly) {
+  const auto buffer = application.create_buffer(4, WGPUBufferUsage_Storage);
+  const auto x = webgpu::import_buffer(device, {buffer.get(), 0, 4}, DType::U32).as<std::uint32_t>();
+  device.launch(add, Grid::cover(1), x, x, 1U);
+  const Event good = device.stream().record();
+  webgpu::flush(device);
+  device.launch(add, Grid::cover(1), x, x, 1U);
+  const Event bad = device.stream().record();
+  wgpuBufferDestroy(buffer.get());
+  while (!bad.is_done()) std::this_thread::yield();
+  good.wait();
+  EXPECT_TRUE(throws(ErrorKind::InvalidArgument, {"destroyed"}, [&] { bad.wait(); }));
+  expect_still_works();
+}
+
+TEST_F(WebGpuFailures, ADeviceThatIsLostDuringADownload) {
+  const Event arrived = device.upload(Words{1}).download_async(device.host_buffer<std::uint32_t>(1));
+  wgpuDeviceDestroy(application.setup().device);
+  EXPECT_TRUE(throws(ErrorKind::Device, {"is lost"}, [&] { arrived.wait(); }));
+  EXPECT_TRUE(arrived.is_done());
 }
 
 void expect_loss_is_reported(const Device& device) {

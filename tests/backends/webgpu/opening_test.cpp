@@ -60,6 +60,21 @@ TEST_F(WebGpuOpening, OpensAsynchronously) {
   EXPECT_TRUE(throws(ErrorKind::Unavailable, {"webgpu:99"}, [&] { bad.get(); }));
 }
 
+TEST(WebGpuAdapters, AGpuWithTwoDriversIsListedOnceAndTwoLikeCardsTwice) {
+  const auto card = [](std::uint32_t model, const char* driver, DeviceKind kind = DeviceKind::DiscreteGpu) {
+    return webgpu::AdapterInfo{.kind = kind, .vendor = 0x1002, .model = model, .driver = driver};
+  };
+  using Places = std::vector<std::size_t>;
+  const auto listed = [](const std::vector<webgpu::AdapterInfo>& all) { return webgpu::distinct_adapters(all); };
+  EXPECT_EQ(listed({}), Places{});
+  EXPECT_EQ(listed({card(1, "radv"), card(1, "amdvlk")}), Places{0});
+  EXPECT_EQ(listed({card(1, "radv"), card(1, "radv")}), (Places{0, 1}));
+  EXPECT_EQ(listed({card(1, "radv"), card(1, "amdvlk"), card(1, "radv"), card(1, "amdvlk")}), (Places{0, 2}));
+  EXPECT_EQ(listed({card(1, "radv"), card(1, "amdvlk"), card(1, "amdvlk")}), (Places{1, 2}));
+  EXPECT_EQ(listed({card(1, "radv"), card(1, "amdvlk"), card(2, "amdvlk")}), (Places{0, 2}));
+  EXPECT_EQ(listed({card(0, "old", DeviceKind::Software), card(0, "new", DeviceKind::Software)}), (Places{0, 1}));
+}
+
 TEST(WebGpuLibraryDeathTest, AMissingLibraryIsAnErrorThatSaysWhatWasTried) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");  // A new process, which has not opened the library yet.
   const auto open_without = [] {

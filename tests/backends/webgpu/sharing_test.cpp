@@ -72,6 +72,42 @@ TEST(WebGpuSharing, ABufferThatIsStillMappedFromItsCreationIsUnmapped) {
   EXPECT_EQ(import_words(device, {buffer.get(), 0, 4}).download(), Words{9});
 }
 
+// `one` and `other` are the same four words.
+void expect_overlap_is_seen(const Device& device, const Buffer<std::uint32_t>& one,
+                            const Buffer<std::uint32_t>& other) {
+  one.upload(Words{1, 2, 3, 4});
+  EXPECT_TRUE(throws(ErrorKind::InvalidArgument, {"overlap in part"},
+                     [&] { device.launch(add, Grid::cover(3), one.slice(0, 3), other.slice(1, 3), 1U); }));
+  device.launch(add, Grid::cover(4), one, other, 10U);
+  device.copy(one.slice(0, 3), other.slice(1, 3));
+  EXPECT_EQ(one.download(), (Words{11, 11, 12, 13}));
+
+  device.launch(add, Grid::cover(4), one, one, 1U);
+  other.slice(0, 1).upload(Words{0});
+  EXPECT_EQ(one.download(), (Words{0, 12, 13, 14})) << "an upload to one follows a launch on the other";
+}
+
+TEST(WebGpuSharing, TwoImportsOfOneBufferAreSeenToOverlap) {
+  const Application application;
+  const Device device = webgpu::adopt(application.setup());
+  const auto buffer = application.create_buffer(32, kEveryUse);
+  expect_overlap_is_seen(device, import_words(device, {buffer.get(), 0, 32}).slice(2, 4),
+                         import_words(device, {buffer.get(), 8, 16}));
+}
+
+TEST(WebGpuSharing, ABufferAndAnImportOfItsExportAreSeenToOverlap) {
+  const Device device = Device::open("webgpu");
+  const auto x = device.empty<std::uint32_t>(6).slice(2, 4);
+  expect_overlap_is_seen(device, x, import_words(device, webgpu::export_buffer(device, x)));
+}
+
+TEST(WebGpuSharing, AnExportedBufferThatIsDestroyedTooSoonIsAnError) {
+  const Device device = Device::open("webgpu");
+  const auto x = device.zeros<std::uint32_t>(1);
+  wgpuBufferDestroy(webgpu::export_buffer(device, x).buffer);
+  EXPECT_TRUE(throws(ErrorKind::InvalidArgument, {"destroyed"}, [&] { device.sync(); }));
+}
+
 TEST(WebGpuSharing, AdoptingOneSetupTwiceGivesTwoDevices) {
   const Device owner = Device::open("webgpu");
   const Device first = webgpu::adopt(webgpu::setup_of(owner));
