@@ -24,6 +24,7 @@ class Allocation final : public runtime::Allocation {
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
   /// An import has that of every other import of its buffer, and of the allocation that it was exported from.
   [[nodiscard]] const void* identity() const override { return buffer(); }
+  [[nodiscard]] bool is_reusable() const override { return !exported; }
 
   /// The last batch with a command that uses it.
   std::uint64_t batch = 0;

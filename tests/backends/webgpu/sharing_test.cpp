@@ -101,6 +101,25 @@ TEST(WebGpuSharing, ABufferAndAnImportOfItsExportAreSeenToOverlap) {
   expect_overlap_is_seen(device, x, import_words(device, webgpu::export_buffer(device, x)));
 }
 
+TEST(WebGpuSharing, AnExportedBufferIsTheApplicationsOnceItIsDropped) {
+  const Device device = Device::open("webgpu");
+  const auto y = device.empty<std::uint32_t>(1);
+  const auto export_and_drop = [&](std::uint32_t value) {
+    const auto x = device.upload(Words{value});
+    device.launch(add, Grid::cover(1), x, y, 1U);
+    WGPUBuffer buffer = webgpu::export_buffer(device, x).buffer;
+    wgpuBufferAddRef(buffer);
+    return webgpu::Owned<WGPUBuffer>(buffer);
+  };
+  const std::uint64_t reserved = device.stats().reserved_bytes;
+  const auto kept = export_and_drop(10);
+  wgpuBufferDestroy(export_and_drop(20).get());
+  EXPECT_EQ(device.stats().reserved_bytes, reserved);
+  EXPECT_EQ(device.upload(Words{30}).download(), Words{30});
+  EXPECT_EQ(y.download(), Words{21});
+  EXPECT_EQ(read_words(webgpu::setup_of(device), {kept.get(), 0, 4}), Words{10});
+}
+
 TEST(WebGpuSharing, AnExportedBufferThatIsDestroyedTooSoonIsAnError) {
   const Device device = Device::open("webgpu");
   const auto x = device.zeros<std::uint32_t>(1);

@@ -17,7 +17,7 @@ class Mirror {
   Mirror(runtime::Backend& backend, std::size_t size, int seed)
       : backend_(backend), allocation_(backend.allocate(size)), expected(size) {
     std::iota(expected.begin(), expected.end(), seed);
-    backend.upload(expected.data(), range(0, size));
+    backend.queue().upload(expected.data(), range(0, size));
   }
 
   [[nodiscard]] runtime::Range range(std::size_t offset, std::size_t bytes) const {
@@ -25,7 +25,7 @@ class Mirror {
   }
   [[nodiscard]] Bytes download(std::size_t offset, std::size_t size) const {
     Bytes bytes(size);
-    backend_.download(range(offset, size), bytes.data());
+    backend_.queue().download(range(offset, size), bytes.data());
     return bytes;
   }
   [[nodiscard]] Bytes download() const { return download(0, expected.size()); }
@@ -52,7 +52,7 @@ TEST(WebGpuTransfers, UploadsAndDownloadsTouchOnlyTheirBytes) {
     for (const std::size_t size : kSizes) {
       Bytes bytes(size);
       std::iota(bytes.begin(), bytes.end(), 100 + offset + size);
-      backend().upload(bytes.data(), memory.range(offset, size));
+      backend().queue().upload(bytes.data(), memory.range(offset, size));
       std::copy(bytes.begin(), bytes.end(), &memory.expected[offset]);
       ASSERT_EQ(memory.download(offset, size), bytes);
       ASSERT_EQ(memory.download(), memory.expected) << size << " bytes at " << offset;
@@ -67,7 +67,7 @@ TEST(WebGpuTransfers, CopiesBetweenAndWithinAllocations) {
     for (const std::size_t from : kOffsets) {
       for (const std::size_t to : {96, 97, 100, 102}) {
         for (const std::size_t size : kSizes) {
-          backend().copy(source.range(from, size), target->range(to, size));
+          backend().queue().copy(source.range(from, size), target->range(to, size));
           std::copy_n(&source.expected[from], size, &target->expected[to]);
           ASSERT_EQ(target->download(), target->expected) << size << " bytes from " << from << " to " << to;
         }
@@ -82,7 +82,7 @@ TEST(WebGpuTransfers, FillsRepeatTheirPatternFromTheStartOfTheRange) {
     for (const std::size_t first : kOffsets) {
       for (const std::size_t count : kSizes) {
         const runtime::Range range = memory.range(first * pattern.size(), count * pattern.size());
-        backend().fill(range, std::as_bytes(std::span(pattern)));
+        backend().queue().fill(range, std::as_bytes(std::span(pattern)));
         for (std::size_t at = 0; at < range.bytes; ++at)
           memory.expected[range.offset + at] = pattern[at % pattern.size()];
         ASSERT_EQ(memory.download(), memory.expected) << range.bytes << " bytes at " << range.offset;
@@ -94,8 +94,8 @@ TEST(WebGpuTransfers, FillsRepeatTheirPatternFromTheStartOfTheRange) {
 TEST(WebGpuTransfers, AnUploadDoesNotOvertakeACopyThatReadsItsTarget) {
   const Mirror source(backend(), 64, 0);
   const Mirror target(backend(), 64, 100);
-  backend().copy(source.range(0, 64), target.range(0, 64));
-  backend().upload(target.expected.data(), source.range(0, 64));
+  backend().queue().copy(source.range(0, 64), target.range(0, 64));
+  backend().queue().upload(target.expected.data(), source.range(0, 64));
   EXPECT_EQ(target.download(), source.expected);
   EXPECT_EQ(source.download(), target.expected);
 }
@@ -105,10 +105,10 @@ TEST(WebGpuTransfers, FillsAndCopiesAnAllocationLargerThanABinding) {
   if (limit > 256 << 20)
     GTEST_SKIP() << "a binding here has " << limit << " bytes, which is too much to fill in a test";
   const auto allocation = backend().allocate(limit + 100);
-  backend().fill({allocation.get(), 3, limit + 90}, std::array{std::byte{5}});
-  backend().copy({allocation.get(), 1, 4}, {allocation.get(), limit + 95, 4});
+  backend().queue().fill({allocation.get(), 3, limit + 90}, std::array{std::byte{5}});
+  backend().queue().copy({allocation.get(), 1, 4}, {allocation.get(), limit + 95, 4});
   Bytes end(8);
-  backend().download({allocation.get(), limit + 91, 8}, end.data());
+  backend().queue().download({allocation.get(), limit + 91, 8}, end.data());
   EXPECT_EQ(end, (Bytes{5, 5, 0, 0, 0, 0, 5, 5}));
 }
 
