@@ -53,7 +53,7 @@ std::unique_ptr<runtime::Fence> Backend::mark(runtime::Timestamp timestamp) {
   if (context_.tick_seconds() > 0) {
     submitter_.limit_batches(lock);
     Recorder::Timestamp written = recorder_.timestamp();
-    return std::make_unique<Fence>(*this, recorder_.batch(), std::move(written));
+    return std::make_unique<Fence>(*this, recorder_.last_batch(), std::move(written));
   }
   // WebGPU tells that work is done only when it is asked, so the host's clock is right only at the end of a wait.
   recorder_.flush();

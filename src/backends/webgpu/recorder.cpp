@@ -43,6 +43,7 @@ void Recorder::end_pass() {
 }
 
 void Recorder::count_command() {
+  in_timed_work_ |= is_timing();
   if (++commands_ == kBatchCommands || open_.staged_bytes >= Submitter::kBatchStagedBytes) flush();
 }
 
@@ -120,6 +121,7 @@ std::uint64_t Recorder::read(const Window& source, const std::shared_ptr<Readbac
                                          source.bytes);
   open_.readbacks.push_back(readback);
   open_.staged_bytes += source.bytes;
+  in_timed_work_ |= is_timing();
   flush();
   return submitter_.pushed();
 }
@@ -135,6 +137,7 @@ Recorder::Timestamp Recorder::timestamp() {
     queries_ = std::move(created);
   }
   if (ticks_ && ticks_->values.size() == kBatchTimestamps) flush();
+  const bool is_late = std::exchange(in_timed_work_, false) && !is_timing();
   encoder();
   if (!ticks_) ticks_ = std::make_shared<Ticks>(Ticks{.readback = {.buffer = buffers_.take(kTimestampBytes)}});
 
@@ -144,7 +147,9 @@ Recorder::Timestamp Recorder::timestamp() {
   end_pass();
   begin_pass(&descriptor);
   ticks_->values.emplace_back();
-  return {ticks_, place};
+  Timestamp written{ticks_, place};
+  if (is_late) flush();
+  return written;
 }
 
 void Recorder::resolve_timestamps() {

@@ -42,7 +42,8 @@ class Recorder {
   [[nodiscard]] Owned<WGPUBuffer> stage(const void* source, std::uint64_t bytes);
   /// Ends the batch with a copy for `readback`, and gives its number.
   std::uint64_t read(const Window& source, const std::shared_ptr<Readback>& readback);
-  /// Has the device note its time after the commands so far. It must have timestamps.
+  /// Has the device note its time after the commands so far. It must have timestamps. One that ends timed work
+  /// whose start has gone ahead is flushed, or it would count the time until the host next submits.
   [[nodiscard]] Timestamp timestamp();
 
   /// Notes that the next command uses a buffer which the application could destroy before the batch is submitted.
@@ -83,6 +84,7 @@ class Recorder {
   std::uint64_t group_id_ = 0;
   int commands_ = 0;
   std::shared_ptr<Ticks> ticks_;  // Null until the open batch has a timestamp.
+  bool in_timed_work_ = false;    // Whether a command has followed the last timestamp within its batch.
 
   // These are made when they are first needed.
   Owned<WGPUBuffer> ring_buffer_;

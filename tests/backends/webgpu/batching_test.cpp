@@ -141,20 +141,31 @@ TEST_P(WebGpuBatching, AnEventSubmitsOnlyWhenItIsAsked) {
 TEST_P(WebGpuBatching, TimestampsJoinTheBatch) {
   if (backend_of(device).context().tick_seconds() == 0) GTEST_SKIP() << "the adapter has no timestamps";
   const auto x = device.zeros<std::uint32_t>(1);
-  std::vector<Timing> timings;
-  timings.reserve(100);
-  const Timing all = device.time([&] {
-    for (int turn = 0; turn < 100; ++turn) {
-      timings.push_back(device.time([&] { device.launch(add, {.cubes = 1, .units = 1}, x, x, 1U); }));
-    }
-  });
+  std::vector<std::unique_ptr<runtime::Fence>> marks(101);
+  for (auto& mark : marks) {
+    device.launch(add, {.cubes = 1, .units = 1}, x, x, 1U);
+    mark = backend_of(device).mark(runtime::Timestamp::Yes);
+  }
   EXPECT_EQ(spent(), std::pair(0, 0));
-  double sum = 0;
-  for (const Timing& timing : timings) sum += timing.seconds();
-  EXPECT_GT(sum, 0);
-  EXPECT_LE(sum, all.seconds() * (1 + 1e-9));
+  marks.back()->wait();
   EXPECT_EQ(spent(), std::pair(1, 1));
-  EXPECT_EQ(x.download(), Words{100});
+  EXPECT_GT(marks.back()->seconds_since(*marks.front()), 0);
+  for (std::size_t place = 1; place < marks.size(); ++place) {
+    EXPECT_GE(marks[place]->seconds_since(*marks[place - 1]), 0);
+  }
+  EXPECT_EQ(x.download(), Words{101});
+}
+
+TEST_P(WebGpuBatching, ATimestampFollowsAtOnceIfItsWorkHasGoneAhead) {
+  if (backend_of(device).context().tick_seconds() == 0) GTEST_SKIP() << "the adapter has no timestamps";
+  const auto x = device.zeros<std::uint32_t>(1);
+  backend_of(device).mark(runtime::Timestamp::Yes);
+  EXPECT_EQ(x.download(), Words{0});
+  EXPECT_EQ(spent(), std::pair(1, 1));
+  backend_of(device).mark(runtime::Timestamp::Yes);
+  EXPECT_EQ(spent(), std::pair(1, 0));
+  backend_of(device).mark(runtime::Timestamp::Yes);
+  EXPECT_EQ(spent(), std::pair(0, 0));
 }
 
 TEST_P(WebGpuBatching, AsynchronousTransfersAreSubmittedAndNotWaitedFor) {
