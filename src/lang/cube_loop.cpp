@@ -75,12 +75,14 @@ class CubeLoop {
     }
   }
 
-  void return_if(Id condition) {
+  /// Takes the place of the instruction `id`.
+  void return_if(Id condition, Id id) {
+    const bool is_last = id + 1 == traced_.size() || traced_[id + 1].op == Op::EndIf || traced_[id + 1].op == Op::Else;
     Construct& construct = open_.back();
     if (construct.returned != ir::kNoId) out_.set(construct.returned, condition);
     if (construct.in_loop) {
       out_.statement(Op::BreakIf, {condition});
-    } else {
+    } else if (!is_last) {
       out_.statement(Op::If, {out_.unary(Op::Not, condition)});
       ++construct.guards;
     }
@@ -108,7 +110,7 @@ class CubeLoop {
     const Id returned = open_.back().returned;
     open_.pop_back();
     copy(id);
-    if (returned != ir::kNoId && returned != open_.back().returned) return_if(out_.get(returned));
+    if (returned != ir::kNoId && returned != open_.back().returned) return_if(out_.get(returned), id);
   }
 
   void rewrite(Id id) {
@@ -120,7 +122,7 @@ class CubeLoop {
         if (axis >= counts_.along.size()) return copy(id);
         mapping_[id] = counts_.along[axis];
         return;
-      case Op::ReturnIf: return return_if(mapping_[instruction.operands[0]]);
+      case Op::ReturnIf: return return_if(mapping_[instruction.operands[0]], id);
       case Op::If:
       case Op::For:
       case Op::Loop: return open(id);

@@ -23,8 +23,9 @@ void read_counts(DeviceState& device, Lane& lane, LaunchWork& launch) {
                     fmt::format("the indirect grid of kernel '{}' has {} x {} x {} cubes, and its Index allows {}. Is "
                                 "the option wide_index missing?",
                                 launch.specialization.name, counts[0], counts[1], counts[2], launch.most_cubes)});
-    counts = {};
+    total = 0;
   }
+  if (total == 0) counts = {};
   std::copy(counts.begin(), counts.end(), launch.cubes.begin());
   std::copy(counts.begin(), counts.end(), launch.scalars.begin() + detail::kCubeCountScalar);
 }

@@ -50,7 +50,7 @@ TEST_F(BadLaunch, ABufferOfAnotherDevice) {
   const std::string theirs = "device " + std::to_string(other.id());
   EXPECT_TRUE(throws(ErrorKind::InvalidArgument, {"argument 1", ours, theirs},
                      [&] { device().launch(kAdd, Grid::cover(8), foreign, y, 1); }));
-  EXPECT_TRUE(throws(ErrorKind::InvalidArgument, {"source", ours, theirs}, [&] { device().copy(foreign, y); }));
+  EXPECT_TRUE(throws(ErrorKind::InvalidArgument, {"source", ours, theirs}, [&] { device().copy(foreign, foreign); }));
 }
 
 TEST_F(BadLaunch, ABufferWithNoMemory) {
