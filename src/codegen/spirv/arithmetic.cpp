@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "ir/types.hpp"
+#include "passes/lowest_bit.hpp"
 
 namespace cubelet::spirv {
 namespace {
@@ -44,7 +45,9 @@ Word emit_logic(Emitter& out, const Instruction& instruction) {
 // The bit searches give -1 for zero.
 Word emit_bit_count(Emitter& out, const Instruction& instruction) {
   const Word word = out.type_of(DType::U32);
-  const Word x = out.operand(instruction, 0);
+  Word x = out.operand(instruction, 0);
+  if (out.features().mangles_narrow_integers) x = hidden(out, x, instruction.type);  // Or it would count in 8 bits.
+  if (instruction.op == Op::Popcount) return out.apply(spv::OpBitCount, instruction.type, {x});
   if (instruction.op == Op::LeadingZeros) {
     return out.emit(spv::OpISub, word, {out.u32(31), out.extended(GLSLstd450FindUMsb, word, {x})});
   }
@@ -75,6 +78,10 @@ Word emit_integer(Emitter& out, const Instruction& instruction, DType dtype) {
   const Word type = out.type_of(instruction.type);
   const bool sign = is_signed(dtype);
   const auto core = [&](spv::Op op) { return out.emit(op, type, in); };
+  if (const auto place = passes::takes_lowest_bit(out.kernel(), instruction);
+      place && out.features().mangles_narrow_integers) {
+    return out.emit(spv::OpBitwiseAnd, type, {in[*place], hidden(out, out.number(dtype, 1), dtype)});
+  }
   switch (instruction.op) {
     case Op::Add: return core(spv::OpIAdd);
     case Op::Sub: return core(spv::OpISub);
@@ -97,8 +104,8 @@ Word emit_integer(Emitter& out, const Instruction& instruction, DType dtype) {
       const Word product = out.emit(sign ? spv::OpSMulExtended : spv::OpUMulExtended, halves, in);
       return out.emit(spv::OpCompositeExtract, type, {product, 1});
     }
-    case Op::Popcount: return core(spv::OpBitCount);
     case Op::ReverseBits: return core(spv::OpBitReverse);
+    case Op::Popcount:
     case Op::LeadingZeros:
     case Op::TrailingZeros: return emit_bit_count(out, instruction);
     case Op::Eq: return core(spv::OpIEqual);

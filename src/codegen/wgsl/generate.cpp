@@ -7,6 +7,7 @@
 #include "codegen/wgsl/expressions.hpp"
 #include "codegen/wgsl/rounding.hpp"
 #include "passes/lower_narrow_types.hpp"
+#include "passes/lowest_bit.hpp"
 
 namespace cubelet::wgsl {
 namespace {
@@ -215,7 +216,9 @@ class Generator {
       text_.line("let c{} = {};", id, operands[0]);
       operands[0] = fmt::format("c{}", id);
     }
-    std::string value = expression(kernel_, instruction, operands);
+    const auto place = features_.mangles_wide_division ? passes::takes_lowest_bit(kernel_, instruction) : std::nullopt;
+    std::string value = place ? fmt::format("{} & {}(launch.zero + 1u)", operands[*place], type_name(instruction.type))
+                              : expression(kernel_, instruction, operands);
     if (hides_condition(instruction)) value = hide(value, DType::Bool);
     define("let", id, hide_[id] ? fmt::format("rounded_{}({})", name_of(instruction.type), value) : value);
   }

@@ -173,5 +173,57 @@ TEST(Found, AHalfIsNegatedInABranchOnAnInfiniteQuotient) {
   EXPECT_EQ(y.download(), (std::vector<uint32_t>{0xFA61, 0xFFFFFFFF}));
 }
 
+TEST(Found, EveryThirdByteIsStored) {
+  const Kernel kernel{"red", [](Out<std::uint8_t> pixels) { pixels[absolute_pos() * 3] = 255; }};
+  std::vector<std::uint8_t> expected(3 * kUnits);
+  for (int pixel = 0; pixel < kUnits; ++pixel) expected[3 * pixel] = 255;
+  for (const Device& each : {device(), without_optimization()}) {
+    const auto pixels = each.zeros<std::uint8_t>(expected.size());
+    each.launch(kernel, {.cubes = 2, .units = kUnits / 2}, pixels);
+    EXPECT_EQ(pixels.download(), expected);
+  }
+}
+
+TEST(Found, AnEvenQuotientGivesAnIndexBesideWideArithmetic) {
+  if (!device().properties().has_int64) GTEST_SKIP() << "the device has no 64-bit integers";
+  const Kernel kernel{"parity", [](Out<uint32_t> y, Out<BFloat16> rest, U32 divisor) {
+                        const U64 half = cast<std::uint64_t>(unit_pos_y() / divisor % 2);
+                        y[half * 48 + cast<std::uint64_t>(absolute_pos())] = y[absolute_pos()];
+                        rest[0] = fmod(BF16(0), BF16(0));
+                      }};
+  const Device plain = without_optimization();
+  const auto y = plain.upload(ramp());
+  plain.launch({.wide_index = true}, kernel, {.cubes = 1, .units = {4, 2, 3}}, y, plain.empty<BFloat16>(1), 1 << 22);
+  EXPECT_EQ(y.download(), ramp());
+}
+
+TEST(Found, TheBitsOfASaturatedByteAreCounted) {
+  const Kernel kernel{"count", [](Out<uint32_t> y, Out<BFloat16> rest, I32 whole) {
+                        const auto byte = saturating_sub(cast<std::uint8_t>(whole), cast<std::uint8_t>(64));
+                        y[0] = cast<uint32_t>(popcount(byte));
+                        rest[0] = fmod(BF16(0), BF16(0));
+                      }};
+  const Device plain = without_optimization();
+  const auto y = plain.upload(std::vector{9U});
+  plain.launch(kernel, {}, y, plain.empty<BFloat16>(1), 775);
+  EXPECT_EQ(y.download()[0], 0U);
+}
+
+TEST(Found, ANegativeZeroIsAssignedInABranch) {
+  if (device().properties().backend == "webgpu") GTEST_SKIP() << "WGSL does not promise signed zeros";
+  const Kernel kernel{"assign", [](Out<uint32_t> y) {
+                        F32 value = bit_cast<float>(plane_pos());
+                        if_(unit_pos() == 1, [&] {
+                          value = -0.0F;
+                          y[2] = 1;
+                        });
+                        y[unit_pos()] = bit_cast<uint32_t>(select(value != value, 1, value));
+                      }};
+  const Device plain = without_optimization();
+  const auto y = plain.zeros<uint32_t>(3);
+  plain.launch(kernel, {.cubes = 1, .units = 2}, y);
+  EXPECT_EQ(y.download(), (std::vector<uint32_t>{0, 0x80000000, 1}));
+}
+
 }  // namespace
 }  // namespace cubelet
