@@ -8,6 +8,7 @@
 #   make install PREFIX=DIR   install the library, for find_package(cubelet) and pkg-config
 #   make lint [FILES="..."]   run the formatters and linters
 #   make sanitize             run the tests under AddressSanitizer and UndefinedBehaviorSanitizer
+#   make tsan                 run the runtime's tests under ThreadSanitizer
 #
 # SETUP=true installs nothing. CMAKE_FLAGS and CTEST_FLAGS go to those programs.
 
@@ -25,7 +26,7 @@ cmake --preset $(1) $(CMAKE_FLAGS)
 cmake --build --preset $(1) --parallel $(JOBS) --target $(2)
 endef
 
-.PHONY: demo test fuzz exhaustive bench install lint sanitize
+.PHONY: demo test fuzz exhaustive bench install lint sanitize tsan
 .NOTPARALLEL:
 
 # Without it, as in a container, Mesa prints a harmless error each time that its GPUs are listed.
@@ -70,3 +71,8 @@ sanitize:
 	@$(SETUP) build test sanitize
 	$(call build,sanitize,all)
 	ctest --preset sanitize --parallel $(JOBS) $(CTEST_FLAGS)
+
+tsan:
+	@$(SETUP) build test sanitize
+	$(call build,tsan,runtime_tests streams_tests store_tests autotune_tests profile_tests)
+	ctest --preset tsan --parallel $(JOBS) $(CTEST_FLAGS)

@@ -7,7 +7,7 @@ add_library(cubelet_test_support STATIC ${support})
 cubelet_configure(cubelet_test_support)
 cubelet_skip_optimisation(cubelet_test_support)
 target_include_directories(cubelet_test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(cubelet_test_support PUBLIC cubelet GTest::gtest_main)
+target_link_libraries(cubelet_test_support PUBLIC cubelet GTest::gtest)
 
 cubelet_add_subdirectories()
 cubelet_register_device_tests()

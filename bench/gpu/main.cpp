@@ -119,6 +119,8 @@ void run_all(Report& report) {
     Peer peer(capability);
     compare_with_cuda_cpp(report, cuda, peer, input);
     if (report.wants("cached launch")) measure_cached_launch(report, device, peer);
+    if (report.wants("replayed launch")) measure_replay(report, device, peer);
+    if (report.wants("transfer")) measure_transfers(report, device, peer);
   }
   if (report.wants("first launch")) measure_first_launch(report, device, capability);
   for (const char* backend : {"vulkan", "webgpu"}) compare_with_our_cuda(report, backend, cuda, input);

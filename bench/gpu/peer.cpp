@@ -100,21 +100,21 @@ CUdeviceptr Peer::allocate(std::size_t floats) {
 }
 
 void Peer::upload(std::span<const float> source, CUdeviceptr target) const {
-  driver_.check(driver_.upload(target, source.data(), source.size_bytes(), context_.stream()), "upload");
+  driver_.check(driver_.upload(target, source.data(), source.size_bytes(), stream()), "upload");
   sync();
 }
 
 std::vector<float> Peer::download(CUdeviceptr source, std::size_t floats) const {
   std::vector<float> result(floats);
-  driver_.check(driver_.download(result.data(), source, floats * sizeof(float), context_.stream()), "download");
+  driver_.check(driver_.download(result.data(), source, floats * sizeof(float), stream()), "download");
   sync();
   return result;
 }
 
 void Peer::copy(CUdeviceptr source, CUdeviceptr target, std::size_t floats) const {
-  driver_.check(driver_.copy(target, source, floats * sizeof(float), context_.stream()), "copy");
+  driver_.check(driver_.copy(target, source, floats * sizeof(float), stream()), "copy");
 }
 
-void Peer::sync() const { driver_.check(driver_.sync_stream(context_.stream()), "finish its work"); }
+void Peer::sync() const { driver_.check(driver_.sync_stream(stream()), "finish its work"); }
 
 }  // namespace cubelet::bench

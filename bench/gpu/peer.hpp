@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "backends/cuda/driver.hpp"
+#include "backends/cuda/queue.hpp"
 
 namespace cubelet::bench {
 
@@ -30,19 +30,21 @@ class Peer {
   [[nodiscard]] std::vector<float> download(CUdeviceptr source, std::size_t floats) const;
   void copy(CUdeviceptr source, CUdeviceptr target, std::size_t floats) const;
   void sync() const;
+  [[nodiscard]] CUstream stream() const { return queue_.stream(); }
 
   template <class... Arguments>
   void launch(CUfunction function, const Grid& grid, Arguments... arguments) const {
     std::array<void*, sizeof...(Arguments)> pointers{&arguments...};
-    driver_.check(driver_.launch(function, grid.cubes.x, grid.cubes.y, 1, grid.units.x, grid.units.y, 1, 0,
-                                 context_.stream(), pointers.data(), nullptr),
+    driver_.check(driver_.launch(function, grid.cubes.x, grid.cubes.y, 1, grid.units.x, grid.units.y, 1, 0, stream(),
+                                 pointers.data(), nullptr),
                   "launch a peer");
   }
 
  private:
   const cuda::Driver& driver_ = cuda::Driver::get();
-  cuda::Context context_{driver_, 0};
+  cuda::Context context_{driver_, CUdevice{0}};
   cuda::Context::Use use_{context_};
+  cuda::Queue queue_{context_};
   CUmodule module_ = nullptr;
   std::vector<CUdeviceptr> memory_;
 };

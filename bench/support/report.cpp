@@ -1,6 +1,8 @@
 // Runs a benchmark's body, and writes its rows as a table and as JSON.
 #include <nlohmann/json.hpp>
 
+#include <cubelet/runtime/settings.hpp>
+
 #include <algorithm>
 #include <array>
 #include <fstream>
@@ -129,6 +131,7 @@ int run(std::string_view name, int argc, const char* const* argv, const std::fun
 
   fmt::print("== {} ==\n", name);
   std::fflush(stdout);
+  configure({.cache = false});  // Or a first launch would be one only in the first run.
   Report report(std::move(filters));
   const std::string_view status = run_body(body, report);
   print_table(report.rows());

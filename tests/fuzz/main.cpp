@@ -1,6 +1,8 @@
 // The program `fuzz`: runs a range of seeds on some devices, and prints each difference from the check device.
 #include <fmt/core.h>
 
+#include <cubelet/runtime/settings.hpp>
+
 #include <algorithm>
 #include <atomic>
 #include <charconv>
@@ -137,6 +139,7 @@ int main(int count, char** words) {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   for (const int signal : {SIGSEGV, SIGABRT, SIGILL, SIGFPE}) std::signal(signal, cubelet::fuzz::on_crash);
   try {
+    cubelet::configure({.cache = false});  // No program comes twice.
     return cubelet::fuzz::test_devices(cubelet::fuzz::parse({words + 1, words + count}));
   } catch (const cubelet::Error& error) {
     fmt::print(stderr, "fuzz: {}\n", error.what());

@@ -1,0 +1,10 @@
+# The application links to the CUDA runtime and cuBLAS. Cubelet itself does not.
+if(TARGET cubelet_cuda)
+  find_package(CUDAToolkit QUIET)
+endif()
+if(NOT TARGET CUDA::cublas)
+  message(STATUS "The example cublas_stream is left out: it needs the CUDA toolkit.")
+  return()
+endif()
+cubelet_add_program(cublas_stream main.cpp)
+target_link_libraries(cublas_stream PRIVATE CUDA::cudart CUDA::cublas)
