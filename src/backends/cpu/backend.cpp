@@ -9,6 +9,7 @@
 #include "backends/cpu/block.hpp"
 #include "backends/cpu/code.hpp"
 #include "backends/cpu/compiler.hpp"
+#include "backends/cpu/linker.hpp"
 #include "backends/cpu/per_process.hpp"
 #include "backends/cpu/pool.hpp"
 #include "codegen/llvm/generate.hpp"
@@ -200,6 +201,7 @@ std::unique_ptr<runtime::Backend> open(std::span<const std::string> options) {
   if (std::find(runnable.begin(), runnable.end(), machine) == runnable.end()) {
     fail(ErrorKind::Unavailable, "this processor lacks {}: it has {}", machine->name, names_of(runnable));
   }
+  prepare_linker();
   return std::make_unique<Backend>(machine == runnable.front() ? host_processor() : baseline_processor(*machine),
                                    threads);
 }

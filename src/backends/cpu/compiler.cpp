@@ -1,14 +1,12 @@
-// Drives LLVM. Each compilation has a context of its own and each program a linker of its own, so nothing is locked.
+// Drives LLVM. Each compilation has a context of its own, so nothing is locked.
 #include "backends/cpu/compiler.hpp"
 
-#include <bit>
-#include <mutex>
+#include <memory>
 #include <optional>
 #include <utility>
 
 #include "backends/cpu/llvm_library.hpp"
 #include "ir/fail.hpp"
-#include "os/perf_map.hpp"
 
 namespace cubelet::cpu {
 namespace {
@@ -93,31 +91,6 @@ std::string compile(std::string_view text, const Processor& processor, LLVMCodeG
   return {llvm.GetBufferStart(emitted), llvm.GetBufferSize(emitted)};
 }
 
-/// A builder of linkers that write code and source lines to a jitdump file, if this LLVM was built to.
-LLVMOrcLLJITBuilderRef jitdump_builder() {
-  const auto make_layer = [](void* /*context*/, LLVMOrcExecutionSessionRef session, const char* /*triple*/) {
-    const LlvmLibrary& llvm = llvm_library();
-    LLVMOrcObjectLayerRef layer = llvm.OrcCreateRTDyldObjectLinkingLayerWithSectionMemoryManager(session);
-    if (LLVMJITEventListenerRef listener = llvm.CreatePerfJITEventListener()) {
-      llvm.OrcRTDyldObjectLinkingLayerRegisterJITEventListener(layer, listener);
-    }
-    return layer;
-  };
-  LLVMOrcLLJITBuilderRef builder = llvm_library().OrcCreateLLJITBuilder();
-  llvm_library().OrcLLJITBuilderSetObjectLinkingLayerCreator(builder, make_layer, nullptr);
-  return builder;
-}
-
-void keep_for_ever(std::shared_ptr<void> linker) {
-  struct Kept {
-    std::mutex mutex;
-    std::vector<std::shared_ptr<void>> linkers;
-  };
-  static Kept& kept = *std::make_unique<Kept>().release();
-  const std::lock_guard lock(kept.mutex);
-  kept.linkers.push_back(std::move(linker));
-}
-
 }  // namespace
 
 std::string compiler_name() { return "LLVM " + llvm_library().version; }
@@ -149,28 +122,6 @@ std::string compile_object(std::string_view module, const Processor& processor) 
 
 std::string compile_assembly(std::string_view module, const Processor& processor) {
   return compile(module, processor, LLVMAssemblyFile);
-}
-
-LinkedCode::LinkedCode(std::string_view object, const std::string& symbol, Profiled profiled) {
-  const LlvmLibrary& llvm = llvm_library();
-  const auto check = [&](LLVMErrorRef error) {
-    if (error != nullptr)
-      fail(ErrorKind::Compilation, "LLVM {} could not link the kernel: {}", llvm.major_version, llvm.take(error));
-  };
-  LLVMOrcLLJITRef linker = nullptr;
-  check(llvm.OrcCreateLLJIT(&linker, profiled == Profiled::Yes ? jitdump_builder() : nullptr));
-  linker_ = std::shared_ptr<LLVMOrcOpaqueLLJIT>(linker, [&llvm](LLVMOrcLLJITRef jit) {
-    if (LLVMErrorRef error = llvm.OrcDisposeLLJIT(jit)) llvm.ConsumeError(error);
-  });
-  LLVMMemoryBufferRef bytes = llvm.CreateMemoryBufferWithMemoryRangeCopy(object.data(), object.size(), "kernel");
-  check(llvm.OrcLLJITAddObjectFile(linker, llvm.OrcLLJITGetMainJITDylib(linker), bytes));
-  LLVMOrcExecutorAddress address = 0;
-  check(llvm.OrcLLJITLookup(linker, &address, symbol.c_str()));
-  address_ = std::bit_cast<void*>(address);
-  if (profiled == Profiled::Yes) {
-    os::add_to_perf_map(object, symbol, address_);
-    keep_for_ever(linker_);
-  }
 }
 
 }  // namespace cubelet::cpu

@@ -1,7 +1,6 @@
-// From the text of a module to an object file, and from that to code that can be called. Any thread may do either.
+// From the text of a module to an object file. Any thread may compile.
 #pragma once
 
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,21 +32,5 @@ std::string compile_assembly(std::string_view module, const Processor& processor
 
 /// LLVM's name and version.
 std::string compiler_name();
-
-/// Whether `perf` is told of some code. If so it is never freed, since its addresses must keep their names.
-enum class Profiled : std::uint8_t { No, Yes };
-
-/// An object file in executable memory, which is freed with this.
-class LinkedCode {
- public:
-  LinkedCode(std::string_view object, const std::string& symbol, Profiled profiled = Profiled::No);
-
-  /// The address of the symbol.
-  [[nodiscard]] void* address() const { return address_; }
-
- private:
-  std::shared_ptr<void> linker_;
-  void* address_ = nullptr;
-};
 
 }  // namespace cubelet::cpu

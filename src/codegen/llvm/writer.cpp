@@ -86,7 +86,8 @@ void Module::enable_lines(Location start) {
                        "emissionKind: LineTablesOnly)",
                        file_node(start)));
   const int version = node(R"(!{i32 2, !"Debug Info Version", i32 3})");
-  metadata_ += fmt::format("!llvm.dbg.cu = !{{!{}}}\n!llvm.module.flags = !{{!{}}}\n", unit, version);
+  const int dwarf = node(R"(!{i32 2, !"Dwarf Version", i32 4})");  // The one that the back end reads.
+  metadata_ += fmt::format("!llvm.dbg.cu = !{{!{}}}\n!llvm.module.flags = !{{!{}, !{}}}\n", unit, version, dwarf);
   lines_ = {start, unit};
 }
 

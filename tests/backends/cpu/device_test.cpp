@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "backends/cpu/compiler.hpp"
+#include "backends/cpu/linker.hpp"
 #include "backends/cpu/pool.hpp"
 #include "os/os.hpp"
 #include "support.hpp"
