@@ -58,7 +58,6 @@ class Batch {
   Owned<VkCommandPool> pool_;
   Owned<VkFence> fence_;
   VkCommandBuffer commands_ = VK_NULL_HANDLE;
-  Hazards hazards_;
   VkPipeline bound_ = VK_NULL_HANDLE;
   Timestamps timestamps_;
 
@@ -69,6 +68,7 @@ class Batch {
 
   std::vector<std::shared_ptr<const void>> held_;
   std::uint64_t held_bytes_ = 0;
+  Hazards hazards_;
 };
 
 }  // namespace cubelet::vulkan

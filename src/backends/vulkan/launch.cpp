@@ -69,9 +69,9 @@ void gather_addresses(Arguments& arguments, const Pipeline& pipeline, const Rang
 
 void gather_scalars(Arguments& arguments, const std::uint64_t* scalars, const Range* buffers) {
   std::byte* const out = arguments.block.data();
-  for (const auto [from, to] : arguments.scalars64) put(out + to, scalars[from]);
-  for (const auto [from, to] : arguments.scalars32) put(out + to, static_cast<std::uint32_t>(scalars[from]));
-  for (const auto [from, to] : arguments.skews) {
+  for (const auto& [from, to] : arguments.scalars64) put(out + to, scalars[from]);
+  for (const auto& [from, to] : arguments.scalars32) put(out + to, static_cast<std::uint32_t>(scalars[from]));
+  for (const auto& [from, to] : arguments.skews) {
     put(out + to, static_cast<std::uint32_t>(buffers[from].offset % kWordBytes));
   }
 }

@@ -57,6 +57,9 @@ TEST_F(VulkanHazards, AgreeWithAModelThatMarksEachByte) {
   constexpr std::uint64_t kBytes = 400;
   std::array<bool, kBytes> was_read{};
   std::array<bool, kBytes> was_written{};
+  const auto mark = [&](const Use& use) {
+    std::fill_n(&(use.writes ? was_written : was_read)[use.begin], use.end - use.begin, true);
+  };
   std::mt19937 random(1);
   for (int turn = 0; turn < 20000; ++turn) {
     std::vector<Use> uses(1 + random() % 3);
@@ -66,12 +69,22 @@ TEST_F(VulkanHazards, AgreeWithAModelThatMarksEachByte) {
       const std::uint64_t length = 1 + random() % (random() % 8 == 0 ? 80 : 4);
       use = {begin, std::min(begin + length, kBytes), random() % 4 == 0};
       for (auto at = use.begin; at < use.end; ++at) conflict |= was_written[at] || (use.writes && was_read[at]);
+      mark(use);
     }
     ASSERT_EQ(launch(uses), conflict ? Barrier::Compute : Barrier::None) << "in turn " << turn;
     if (conflict) was_read = was_written = {};
-    for (const Use& use : uses)
-      std::fill_n(&(use.writes ? was_written : was_read)[use.begin], use.end - use.begin, true);
+    for (const Use& use : uses) mark(use);
   }
+}
+
+TEST(VulkanByteSet, LosesNoByteWhenItIsFull) {
+  ByteSet set;
+  const auto start_of = [](std::uint64_t turn) { return 10 + turn * 37 % 601 * 10; };
+  for (std::uint64_t turn = 0; turn < 600; ++turn) set.add(start_of(turn), start_of(turn) + 5);
+  set.add(9000, 9005);
+  EXPECT_TRUE(set.is_full());
+  EXPECT_TRUE(set.overlaps(9000, 9001));
+  for (std::uint64_t turn = 0; turn < 600; ++turn) EXPECT_TRUE(set.overlaps(start_of(turn) + 4, start_of(turn) + 5));
 }
 
 TEST_F(VulkanHazards, ATransferIsOrderedAfterLaunchesBeyondAComputeBarrier) {
