@@ -1,0 +1,1 @@
+cubelet_add_device_tests(autotune)
