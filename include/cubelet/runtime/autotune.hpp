@@ -112,6 +112,9 @@ template <class... Parameters>
 class Tuner {
   template <class Result>
   using Function = detail::TunerFunction<Result, Parameters...>;
+  // g++ 12 crashes on the default members below, unless it has worked these out before.
+  static_assert(noexcept(Function<bool>()) && noexcept(Function<std::string_view>()) &&
+                noexcept(Function<Tolerance>()));
 
  public:
   /// One way to do the job.

@@ -28,9 +28,12 @@ Access access_of(const runtime::Command& command, const Region& region, bool wri
   return {std::move(typed), writes, /*on_host=*/true, "a transfer"};
 }
 
-/// Allocations have no order of their own, and any will do.
+/// Among the blocks that have its identity.
+std::uint64_t start_of(const Region& region) { return region.block->origin + region.offset; }
+
+/// Identities have no order of their own, and any will do.
 std::pair<std::uintptr_t, std::uint64_t> position_of(const Access& access) {
-  return {reinterpret_cast<std::uintptr_t>(access.region.block->identity), range_of(access.region).offset};
+  return {reinterpret_cast<std::uintptr_t>(access.region.block->identity), start_of(access.region)};
 }
 
 }  // namespace
@@ -55,7 +58,7 @@ Sandbox::Sandbox(detail::DeviceState& device, std::vector<Access> accesses) : de
   for (const Access& access : accesses) {
     const Region& region = access.region;
     device.lanes.claim(runtime::current_lane(device), {&region.block->history, false});
-    const std::uint64_t begin = range_of(region).offset;
+    const std::uint64_t begin = start_of(region);
     const std::uint64_t end = begin + region.bytes();
     if (spans_.empty() || spans_.back().identity != region.block->identity || spans_.back().end <= begin) {
       spans_.push_back({region.block->identity, begin, begin, access.on_host});
@@ -93,7 +96,7 @@ Sandbox::Copy Sandbox::allocate() const {
 }
 
 std::optional<Region> Sandbox::locate(const Copy& copy, const Region& region) const {
-  const std::uint64_t begin = range_of(region).offset;
+  const std::uint64_t begin = start_of(region);
   for (std::size_t number = 0; number < spans_.size(); ++number) {
     const Span& span = spans_[number];
     if (span.identity != region.block->identity || begin < span.begin || begin + region.bytes() > span.end) continue;

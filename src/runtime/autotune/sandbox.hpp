@@ -42,7 +42,7 @@ class Sandbox {
  private:
   struct Span {
     const void* identity;
-    std::uint64_t begin;  // These two are offsets in the allocation.
+    std::uint64_t begin;  // These two count as a block's origin does.
     std::uint64_t end;
     bool on_host;
     bool written = false;

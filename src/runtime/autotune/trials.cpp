@@ -196,7 +196,7 @@ void Trials::read_counts(runtime::LaunchWork& launch) {
   std::array<std::uint32_t, 3> counts{1, 1, 1};
   queue_.download(runtime::range_of(*launch.counts), counts.data());
   if (counts[2] != 0 && std::uint64_t{counts[0]} * counts[1] > launch.most_cubes / counts[2]) {
-    fail(ErrorKind::LimitExceeded, "the indirect grid of kernel '{}' has more than the {} cubes that its Index allows",
+    fail(ErrorKind::KernelFault, "the indirect grid of kernel '{}' has more than the {} cubes that its Index allows",
          launch.specialization.name, launch.most_cubes);
   }
   std::copy(counts.begin(), counts.end(), launch.cubes.begin());

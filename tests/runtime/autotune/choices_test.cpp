@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <filesystem>
+#include <fstream>
 #include <latch>
 #include <new>
 #include <thread>
@@ -237,6 +238,15 @@ TEST_F(Stored, ResultsThatWereFoundGoIntoBundles) {
   user.device.load_bundle(path("bundle"));
   EXPECT_EQ(run_on_zeros(three_ways(), user.device), 3);
   EXPECT_EQ(user.device.stats().tunings, 0U);
+}
+
+TEST_F(Stored, ATraceShowsTheTuningAndNoneOfItsLaunches) {
+  run_on_zeros(three_ways(), runtime::make_configured_device(open_tested_backend(), {.trace = path("trace.json")}));
+  std::string trace;
+  std::getline(std::ifstream(path("trace.json")), trace, '\0');
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "tune add", trace);
+  EXPECT_NE(trace.find("\"launch\""), std::string::npos);
+  EXPECT_EQ(trace.find("\"launch\""), trace.rfind("\"launch\""));
 }
 
 /// Captures a call on zeros, replays it, and gives the first element.
