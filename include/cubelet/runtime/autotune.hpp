@@ -112,33 +112,30 @@ template <class... Parameters>
 class Tuner {
   template <class Result>
   using Function = detail::TunerFunction<Result, Parameters...>;
-  // g++ 12 crashes on the default members below, unless it has worked these out before.
-  static_assert(noexcept(Function<bool>()) && noexcept(Function<std::string_view>()) &&
-                noexcept(Function<Tolerance>()));
 
  public:
   /// One way to do the job.
   struct Candidate {
+    // A constructor, since g++ 12 crashes on a default member here.
+    Candidate(std::string name, Function<void> run, Function<bool> applies = {})
+        : name(std::move(name)), run(std::move(run)), applies(std::move(applies)) {}
+
     std::string name;
     /// Gives the device its work, as within `Device::capture`. It may be called many times, and keeps nothing.
     Function<void> run;
     /// Whether it can take these arguments. By default it always can.
-    Function<bool> applies = {};
+    Function<bool> applies;
   };
 
-  /// What a tuner may have besides its candidates.
-  struct Options {
-    /// Names the candidate to run when there are no timings. By default it is the first that applies.
-    Function<std::string_view> heuristic = {};
-    /// How far the candidates' floats may differ. By default it follows from their type.
-    Function<Tolerance> tolerance = {};
-  };
-
+  /// `heuristic` names the candidate to run when there are no timings; by default it is the first that applies.
+  /// `tolerance` says how far the candidates' floats may differ; by default it follows from their type.
   /// Throws if two candidates have one name.
-  Tuner(std::string name, std::vector<Candidate> candidates, Options options = {})
+  Tuner(std::string name, std::vector<Candidate> candidates, Function<std::string_view> heuristic = {},
+        Function<Tolerance> tolerance = {})
       : state_(detail::make_tuner(std::move(name))),
         candidates_(std::make_shared<const std::vector<Candidate>>(std::move(candidates))),
-        options_(std::move(options)) {
+        heuristic_(std::move(heuristic)),
+        tolerance_(std::move(tolerance)) {
     for (const Candidate& each : *candidates_) detail::add_candidate(*state_, each.name, static_cast<bool>(each.run));
   }
 
@@ -154,12 +151,8 @@ class Tuner {
     const auto applies = [&](std::size_t number) {
       return !candidates[number].applies || candidates[number].applies(device, arguments...);
     };
-    const auto heuristic = [&] {
-      return options_.heuristic ? options_.heuristic(device, arguments...) : std::string_view();
-    };
-    const auto tolerance = [&] {
-      return options_.tolerance ? std::optional(options_.tolerance(device, arguments...)) : std::nullopt;
-    };
+    const auto heuristic = [&] { return heuristic_ ? heuristic_(device, arguments...) : std::string_view(); };
+    const auto tolerance = [&] { return tolerance_ ? std::optional(tolerance_(device, arguments...)) : std::nullopt; };
     detail::run_tuned({*state_, device, key, run_one, applies, heuristic, tolerance});
   }
 
@@ -171,7 +164,8 @@ class Tuner {
  private:
   std::shared_ptr<detail::TunerState> state_;
   std::shared_ptr<const std::vector<Candidate>> candidates_;
-  Options options_;
+  Function<std::string_view> heuristic_;
+  Function<Tolerance> tolerance_;
 };
 
 }  // namespace cubelet

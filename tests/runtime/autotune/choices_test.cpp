@@ -43,7 +43,7 @@ static_assert(size_bucket(~0ULL) == 1ULL << 63U);
 IntTuner three_ways(int first_amount = 1) {
   return {"add",
           {adder("first 900", first_amount), adder("pick 600", 2), adder("fast 300", 3)},
-          {.heuristic = [](const Device& /*on*/, const Ints& /*y*/) { return "pick 600"; }}};
+          [](const Device& /*on*/, const Ints& /*y*/) { return "pick 600"; }};
 }
 
 IntTuner::Candidate only_even(IntTuner::Candidate candidate) {
@@ -84,7 +84,7 @@ TEST(Choices, AKnownOneAllocatesNothing) {
   int runs = 0;
   const auto count = [&](const Device& /*on*/) { ++runs; };
   const Tuner<> tuner("idle", {{"one with a long name of its own", count}, {"b", count}},
-                      {.heuristic = [](const Device& /*on*/) { return "one with a long name of its own"; }});
+                      [](const Device& /*on*/) { return "one with a long name of its own"; });
   for (const Autotune level : {Autotune::Off, Autotune::Quick}) {
     const Staged staged(level);
     tuner.run(staged.device, {1, 2});
@@ -114,7 +114,7 @@ TEST(Choices, MistakesAreNamed) {
   EXPECT_TRUE(throws(ErrorKind::InvalidArgument, {"has no name"}, [] { const Tuner<> tuner("t", {{"", kNothing}}); }));
   EXPECT_TRUE(throws(ErrorKind::InvalidArgument, {"'a' of tuner 't' has no function"},
                      [] { const Tuner<> tuner("t", {{"a", {}}}); }));
-  const Tuner<> astray("t", {{"a", kNothing}}, {.heuristic = [](const Device& /*on*/) { return "z"; }});
+  const Tuner<> astray("t", {{"a", kNothing}}, [](const Device& /*on*/) { return "z"; });
   EXPECT_TRUE(throws(ErrorKind::InvalidArgument, {"picks 'z'"}, [&] { astray.run(staged.device, {}); }));
   EXPECT_TRUE(throws(ErrorKind::Unsupported, {"has no candidate"}, [&] { Tuner<>("t", {}).run(staged.device, {}); }));
 }

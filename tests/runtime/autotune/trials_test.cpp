@@ -352,10 +352,9 @@ TEST(Check, TakesTheUsersTolerance) {
   const auto filling = [](float value) {
     return [=](const Device& /*on*/, const Floats& y, double /*allowed*/) { y.fill(value); };
   };
-  const Tuner<Floats, double> tuner("fill", {{"exact", filling(1)}, {"rough", filling(1.25F)}},
-                                    {.tolerance = [](const Device& /*on*/, const Floats& /*y*/, double allowed) {
-                                      return Tolerance{.absolute = allowed};
-                                    }});
+  const Tuner<Floats, double> tuner(
+      "fill", {{"exact", filling(1)}, {"rough", filling(1.25F)}}, {},
+      [](const Device& /*on*/, const Floats& /*y*/, double allowed) { return Tolerance{.absolute = allowed}; });
   const Staged staged(Autotune::Check);
   const Floats y = staged.device.empty<float>(3);
   EXPECT_TRUE(throws(ErrorKind::KernelFault, {"f32 that a fill writes", "with 1 and 1.25"},
