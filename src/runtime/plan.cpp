@@ -18,14 +18,49 @@ constexpr std::uint64_t kIndirectCubes = 4096;
 
 std::string to_string(Dim3 extents) { return fmt::format("{} x {} x {}", extents.x, extents.y, extents.z); }
 
-/// The product of extents that are not negative, or nothing if it passes `limit`.
-std::optional<std::uint64_t> volume(Dim3 extents, std::uint64_t limit) {
-  if (extents.x == 0 || extents.y == 0 || extents.z == 0) return 0;
+/// The product, or a number past every limit if it has over 64 bits.
+std::uint64_t times(std::uint64_t a, std::uint64_t b) {
   std::uint64_t product = 0;
-  if (__builtin_mul_overflow(extents.x, extents.y, &product) || __builtin_mul_overflow(product, extents.z, &product)) {
-    return std::nullopt;
+  return __builtin_mul_overflow(a, b, &product) ? ~std::uint64_t{0} : product;
+}
+
+std::uint64_t volume(const Dim3& extents) { return times(times(extents.x, extents.y), extents.z); }
+
+/// Says which of the checks in `resolve_grid` failed. It is apart, so that a good launch steps over none of it.
+[[noreturn, gnu::cold]] void refuse_grid(const detail::DeviceState& device, Dim3 cubes, Dim3 units) {
+  if (std::min({units.x, units.y, units.z}) < 1) {
+    fail(ErrorKind::InvalidArgument, "a cube needs at least 1 unit along each axis, and has {}", to_string(units));
   }
-  return product <= limit ? std::optional(product) : std::nullopt;
+  if (volume(units) > static_cast<std::uint64_t>(device.properties.max_units)) {
+    fail(ErrorKind::LimitExceeded, "a cube of {} units is more than the {} that {} allows",
+         units.y == 1 && units.z == 1 ? std::to_string(units.x) : to_string(units), device.properties.max_units,
+         device.describe());
+  }
+  if (std::min({cubes.x, cubes.y, cubes.z}) < 0) {
+    fail(ErrorKind::InvalidArgument, "the grid has a negative number of cubes: {}", to_string(cubes));
+  }
+  fail(ErrorKind::LimitExceeded, "a grid of {} cubes has more than 2^62 units", to_string(cubes));
+}
+
+[[noreturn, gnu::cold]] void refuse_buffer(const detail::DeviceState& device, const detail::Call::BufferArgument& buffer) {
+  device.require_own(*buffer.region, fmt::format("argument {}", buffer.parameter));
+  fail(ErrorKind::LimitExceeded, "argument {} has {} bytes, and {} binds at most {}. Launch it in slices.",
+       buffer.parameter, buffer.region->bytes(), device.describe(), device.properties.max_binding_bytes);
+}
+
+/// Alignment has two classes, that of a whole vector and that of one element, so that slices seldom recompile.
+inline std::uint32_t alignment_of(const detail::Call::BufferArgument& buffer) {
+  const auto lowest_bit = [](std::uint32_t bytes) {
+    return std::uint32_t{1} << std::countr_zero(bytes | ir::kMaxAlignment);
+  };
+  const detail::Region& region = *buffer.region;
+  const std::uint32_t whole = lowest_bit(region.element_bytes * std::max(buffer.width, 1));
+  return (region.offset & (whole - 1)) == 0 ? whole : lowest_bit(region.element_bytes);
+}
+
+/// Four fields of 16 bits.
+constexpr std::uint64_t pack(std::uint64_t a, std::uint64_t b, std::uint64_t c, std::uint64_t d) {
+  return a | b << 16U | c << 32U | d << 48U;
 }
 
 }  // namespace
@@ -63,51 +98,39 @@ void Plan::bind_indirect_grid() {
 
 bool Plan::loops_over_cubes() const { return indirect_axes_ != 0 && !device_.runs_on_host; }
 
-void Plan::resolve_grid() {
+inline void Plan::resolve_grid() {
   const DeviceProperties& properties = device_.properties;
-  Grid grid = launch_.grid;
-  if (loops_over_cubes()) grid.cubes = kIndirectCubes;
-  if (grid.covered) {
+  Dim3 count = loops_over_cubes() ? Dim3(kIndirectCubes) : launch_.grid.cubes;
+  Dim3 units = launch_.grid.units;
+  if (const auto& covered = launch_.grid.covered) {
     const auto each = static_cast<std::uint64_t>(properties.default_units);
-    grid.cubes = std::min(*grid.covered / each + (*grid.covered % each != 0 ? 1 : 0), kMostUnitsInGrid + 1);
-    grid.units = each;
+    count = std::min(*covered / each + (*covered % each != 0 ? 1 : 0), kMostUnitsInGrid + 1);
+    units = each;
   }
-  if (std::min({grid.units.x, grid.units.y, grid.units.z}) < 1) {
-    fail(ErrorKind::InvalidArgument, "a cube needs at least 1 unit along each axis, and has {}", to_string(grid.units));
+  const std::uint64_t in_cube = volume(units);
+  const std::uint64_t in_grid = times(volume(count), in_cube);
+  if ((units.x | units.y | units.z | count.x | count.y | count.z) < 0 ||
+      in_cube - 1 >= static_cast<std::uint64_t>(properties.max_units) || in_grid > kMostUnitsInGrid) {
+    refuse_grid(device_, count, units);
   }
-  const auto units = volume(grid.units, static_cast<std::uint64_t>(properties.max_units));
-  if (!units) {
-    fail(ErrorKind::LimitExceeded, "a cube of {} units is more than the {} that {} allows",
-         grid.units.y == 1 && grid.units.z == 1 ? std::to_string(grid.units.x) : to_string(grid.units),
-         properties.max_units, device_.describe());
-  }
-  if (std::min({grid.cubes.x, grid.cubes.y, grid.cubes.z}) < 0) {
-    fail(ErrorKind::InvalidArgument, "the grid has a negative number of cubes: {}", to_string(grid.cubes));
-  }
-  const auto count = volume(grid.cubes, kMostUnitsInGrid / *units);
-  if (!count) fail(ErrorKind::LimitExceeded, "a grid of {} cubes has more than 2^62 units", to_string(grid.cubes));
 
-  call.note_size(*count * *units);
-  units_ = {static_cast<int>(grid.units.x), static_cast<int>(grid.units.y), static_cast<int>(grid.units.z)};
-  cubes = {static_cast<std::uint64_t>(grid.cubes.x), static_cast<std::uint64_t>(grid.cubes.y),
-           static_cast<std::uint64_t>(grid.cubes.z)};
-  std::copy(cubes.begin(), cubes.end(), call.scalars.all().begin() + detail::kCubeCountScalar);
+  call.note_size(in_grid);
+  units_ = {static_cast<int>(units.x), static_cast<int>(units.y), static_cast<int>(units.z)};
+  const auto scalars = call.scalars.all().subspan<detail::kCubeCountScalar, 3>();
+  scalars[0] = cubes[0] = count.x;
+  scalars[1] = cubes[1] = count.y;
+  scalars[2] = cubes[2] = count.z;
 }
 
-void Plan::resolve_buffers() {
+inline void Plan::resolve_buffers() {
   const DeviceProperties& properties = device_.properties;
   const auto buffers = call.buffers.all();
   for (std::uint32_t number = 0; number < buffers.size(); ++number) {
     const detail::Region& region = *buffers[number].region;
-    const std::uint32_t parameter = buffers[number].parameter;
-    if (!region.block || region.block->device.get() != &device_) {
-      device_.require_own(region, fmt::format("argument {}", parameter));
+    if (!region.block || region.block->device.get() != &device_ || region.bytes() > properties.max_binding_bytes) {
+      refuse_buffer(device_, buffers[number]);
     }
     storage_.set(number, region, buffers[number].writable);
-    if (region.bytes() > properties.max_binding_bytes) {
-      fail(ErrorKind::LimitExceeded, "argument {} has {} bytes, and {} binds at most {}. Launch it in slices.",
-           parameter, region.bytes(), device_.describe(), properties.max_binding_bytes);
-    }
   }
   if (std::ssize(buffers) > properties.max_buffers) {
     fail(ErrorKind::LimitExceeded, "it has {} buffers, and {} binds at most {}", buffers.size(), device_.describe(),
@@ -141,26 +164,20 @@ std::uint32_t Plan::find_same_range(std::uint32_t number) const {
 lang::BufferParameter Plan::buffer_parameter(std::uint32_t number) const {
   const detail::Call::BufferArgument& buffer = call.buffers.all()[number];
   const detail::Region& region = *buffer.region;
-  // Alignment has two classes, that of a whole vector and that of one element, so that slices seldom recompile.
-  const auto lowest_bit = [](std::uint64_t bytes) {
-    return std::min(bytes & -bytes, std::uint64_t{ir::kMaxAlignment});
-  };
-  const std::uint64_t whole = lowest_bit(std::uint64_t{region.element_bytes} * std::max(buffer.width, 1));
-  const std::uint64_t alignment = (region.offset & (whole - 1)) == 0 ? whole : lowest_bit(region.element_bytes);
   return {region.dtype,         buffer.width,
-          region.element_bytes, static_cast<std::uint32_t>(alignment),
+          region.element_bytes, alignment_of(buffer),
           buffer.writable,      find_same_range(number),
           buffer.length};
 }
 
-bool Plan::is_split() const {
+inline bool Plan::is_split() const {
   // Where everyday grids pass the limit, a kernel is always ready for it, so that a new length compiles nothing.
   const auto& most = device_.properties.max_cubes;
   if (indirect_axes_ != 0) return !loops_over_cubes();
   return most[0] < kLeastWideSize - 1 || cubes[0] > most[0] || cubes[1] > most[1] || cubes[2] > most[2];
 }
 
-void Plan::finish_key() {
+inline void Plan::finish_key() {
   wide_index_ = launch_.options.wide_index || call.largest_size >= kLeastWideSize;
   if (wide_index_ && !device_.properties.has_int64) {
     fail(ErrorKind::Unsupported, "it needs a 64-bit Index (its largest size is {}), and {} has no 64-bit integers",
@@ -170,18 +187,18 @@ void Plan::finish_key() {
     prepare_divisor(call.scalars.all().subspan(first, detail::kDivisorScalars), index_bits());
   }
 
-  const auto add = [&](std::uint32_t parameter, std::array<std::uint16_t, 4> fields) {
-    call.keys.add({std::bit_cast<std::uint64_t>(fields), nullptr, nullptr, parameter}, "comptime values and buffers");
+  const auto add = [&](std::uint32_t parameter, std::uint64_t word) {
+    call.keys.add({word, nullptr, nullptr, parameter}, "comptime values and buffers");
   };
-  const auto field = [](auto value) { return static_cast<std::uint16_t>(value); };
-  for (std::uint32_t number = 0; number < call.buffers.all().size(); ++number) {
-    const lang::BufferParameter buffer = buffer_parameter(number);
-    add(call.buffers.all()[number].parameter,
-        {field(buffer.dtype), field(buffer.width), field(buffer.alignment), field(buffer.same_as)});
+  const auto buffers = call.buffers.all();
+  for (std::uint32_t number = 0; number < buffers.size(); ++number) {
+    const detail::Call::BufferArgument& buffer = buffers[number];
+    add(buffer.parameter, pack(static_cast<std::uint64_t>(buffer.region->dtype), buffer.width, alignment_of(buffer),
+                               buffers.size() == 1 ? 0 : find_same_range(number)));
   }
   const unsigned flags = (wide_index_ ? 1U : 0U) | (launch_.options.unchecked ? 2U : 0U) | (is_flat() ? 4U : 0U) |
                          (is_split() ? 8U : 0U) | indirect_axes_ << 4U;
-  add(0, {field(units_[0]), field(units_[1]), field(units_[2]), field(flags)});
+  add(0, pack(units_[0], units_[1], units_[2], flags));
 }
 
 lang::Signature Plan::signature() const {
