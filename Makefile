@@ -5,7 +5,7 @@
 #   make fuzz                 run random kernels on every device; FUZZ_FLAGS go to the program
 #   make exhaustive           try the math functions on every f32, which takes hours of processor time
 #   make bench                run the benchmarks, and write build/release/bench.json
-#   make install PREFIX=DIR   install the library, for find_package(cubelet) and pkg-config
+#   make install PREFIX=DIR   install the command, and the library for find_package(cubelet) and pkg-config
 #   make lint [FILES="..."]   run the formatters and linters
 #   make sanitize             run the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 #   make tsan                 run the runtime's tests under ThreadSanitizer
@@ -59,7 +59,7 @@ bench:
 # Of the shells, only bash expands the tilde in PREFIX=~/x.
 install:
 	@$(SETUP) build
-	$(call build,release,cubelet)
+	$(call build,release,cubelet cubelet_command)
 	cmake --install build/release --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
 
 lint:

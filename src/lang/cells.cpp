@@ -26,7 +26,7 @@ void broadcast(Parts& parts, int width) {
 }  // namespace
 
 void require_vector_width(Location where, int width) {
-  if (width >= 1 && width <= kMaxVectorWidth && std::has_single_bit(static_cast<unsigned>(width))) return;
+  if (is_vector_width(width)) return;
   fail_at(where, ErrorKind::InvalidArgument, "a vector's width is a power of two up to {}, and {} is not.",
           kMaxVectorWidth, width);
 }

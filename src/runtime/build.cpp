@@ -56,7 +56,7 @@ void load_or_compile(DeviceState& device, Specialization& target) {
   const os::DefaultFloatModes modes;  // Code is shared, so it must not depend on how this thread rounds.
 
   CompileOptions options{.passes = device.pass_options, .debug_info = device.config.debug_info};
-  add_dumps(*target.kernel, device.properties.backend, options);
+  add_dumps(device.config.dump_dir, *target.kernel, device.properties.backend, options);
   const std::optional<Toolchain> toolchain = options.debug_info ? std::nullopt : device.backend().toolchain();
   const bool watched = options.dump || options.passes.observe;
   if (!toolchain || watched || !load(device, target, *toolchain)) compile(device, target, toolchain, options);

@@ -3,13 +3,31 @@
 #include <cubelet/runtime/detail/call.hpp>
 #include <cubelet/runtime/detail/comptime.hpp>
 
-#include <bit>
-
 #include "ir/fail.hpp"
 #include "ir/types.hpp"
 #include "lang/numbers.hpp"
 
 namespace cubelet::detail {
+namespace {
+
+[[gnu::noinline]] void check_buffer(const Region& region, Form form, std::size_t struct_bytes, int width,
+                                    std::uint32_t parameter) {
+  const bool is_any = form.dtype == DType::None && struct_bytes == 0;
+  const bool matches = is_any
+                           ? region.dtype != DType::None
+                           : region.dtype == form.dtype && (struct_bytes == 0 || region.element_bytes == struct_bytes);
+  if (!matches && region.block) {
+    const auto word = [](DType dtype) { return dtype == DType::None ? "other structs" : name_of(dtype); };
+    fail(ErrorKind::InvalidArgument, "argument {} is a buffer of {}, and the parameter takes {}", parameter,
+         word(region.dtype), is_any ? "numbers" : word(form.dtype));
+  }
+  if (!lang::is_vector_width(width)) {
+    fail(ErrorKind::InvalidArgument, "argument {} has vectors of width {}, which must be a power of two up to {}",
+         parameter, width, kMaxVectorWidth);
+  }
+}
+
+}  // namespace
 
 void fail_too_many(const char* things, std::size_t limit) {
   fail(ErrorKind::LimitExceeded, "a launch may have at most {} {}", limit, things);
@@ -21,29 +39,15 @@ void require_fit(const Number& number, DType dtype) {
        lang::to_string(number), name_of(dtype));
 }
 
-Call::Call() {
-  for (std::uint32_t number = 0; number < kReservedScalars; ++number) add_word(0);
-}
-
 std::uint32_t Call::add_buffer(const Region& region, Form form, std::size_t struct_bytes, int width, bool writable) {
-  const bool is_any = form.dtype == DType::None && struct_bytes == 0;
-  const bool matches = is_any
-                           ? region.dtype != DType::None
-                           : region.dtype == form.dtype && (struct_bytes == 0 || region.element_bytes == struct_bytes);
-  if (!matches && region.block) {
-    const auto word = [](DType dtype) { return dtype == DType::None ? "other structs" : name_of(dtype); };
-    fail(ErrorKind::InvalidArgument, "argument {} is a buffer of {}, and the parameter takes {}", parameter_,
-         word(region.dtype), is_any ? "numbers" : word(form.dtype));
-  }
-  if (width < 1 || width > kMaxVectorWidth || !std::has_single_bit(static_cast<unsigned>(width))) {
-    fail(ErrorKind::InvalidArgument, "argument {} has vectors of width {}, which must be a power of two up to {}",
-         parameter_, width, kMaxVectorWidth);
+  if (region.dtype != form.dtype || form.dtype == DType::None || width != 1) {
+    check_buffer(region, form, struct_bytes, width, parameter_);
   }
   note_size(region.count);
   return buffers.add({&region, form.vector ? width : 0, writable, add_word(region.count), parameter_}, "buffers");
 }
 
-std::uint32_t Call::add_scalar(const Number& number, Form form, ScalarState* source) {
+std::uint32_t Call::convert_scalar(const Number& number, Form form, ScalarState* source) {
   DType dtype = form.dtype;
   if (form.index) dtype = is_signed(dtype) ? DType::I64 : DType::U64;
   if (dtype == DType::None) {

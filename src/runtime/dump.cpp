@@ -7,7 +7,6 @@
 
 #include "ir/fail.hpp"
 #include "ir/print.hpp"
-#include "runtime/config.hpp"
 
 namespace cubelet::runtime {
 namespace {
@@ -28,9 +27,9 @@ void write_file(const std::filesystem::path& path, std::string_view contents, st
 
 }  // namespace
 
-void add_dumps(const ir::Kernel& traced, std::string_view backend, CompileOptions& options) {
+void add_dumps(const std::optional<std::string>& folder, const ir::Kernel& traced, std::string_view backend,
+               CompileOptions& options) {
   constexpr std::size_t kHashDigits = 12;
-  const auto folder = current_config().dump_dir;
   if (!folder) return;
   const std::string stem = std::filesystem::path(*folder) / fmt::format("{}.{}.{}.", ir::identifier(traced), backend,
                                                                         ir::hash(traced).substr(0, kHashDigits));

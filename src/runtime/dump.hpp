@@ -6,8 +6,9 @@
 
 namespace cubelet::runtime {
 
-/// If dumps are asked for, writes `traced` and has `options` write what compiling makes of it. The files are named
+/// If there is a `folder`, writes `traced` and has `options` write what compiling makes of it. The files are named
 /// `<kernel>.<back end>.<hash>.<extension>`. Throws if one cannot be written.
-void add_dumps(const ir::Kernel& traced, std::string_view backend, CompileOptions& options);
+void add_dumps(const std::optional<std::string>& folder, const ir::Kernel& traced, std::string_view backend,
+               CompileOptions& options);
 
 }  // namespace cubelet::runtime

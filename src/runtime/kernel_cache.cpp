@@ -21,7 +21,12 @@ bool same_piece(const Piece& given, const Piece& kept) {
 }
 
 bool has_key(const Specialization& specialization, Key key) {
-  return std::equal(key.begin(), key.end(), specialization.key.begin(), specialization.key.end(), same_piece);
+  if (key.size() != specialization.key.size()) return false;
+  const Piece* kept = specialization.key.data();
+  for (const Piece& given : key) {
+    if (!same_piece(given, *kept++)) return false;
+  }
+  return true;
 }
 
 /// What a thread last launched of some kernels, to be found with no lock. Ids are never reused, and a launch keeps its
@@ -36,7 +41,7 @@ thread_local std::array<Recent, kRecentKernels> recent_launches{};
 
 }  // namespace
 
-Specialization& KernelCache::find_or_add(std::uint64_t kernel, Key key) {
+[[gnu::flatten]] Specialization& KernelCache::find_or_add(std::uint64_t kernel, Key key) {
   Recent& recent = recent_launches[kernel % kRecentKernels];
   if (recent.kernel != kernel || recent.device != device_ || !has_key(*recent.specialization, key)) {
     recent = {kernel, device_, &search_or_add(kernel, key)};
@@ -44,7 +49,7 @@ Specialization& KernelCache::find_or_add(std::uint64_t kernel, Key key) {
   return *recent.specialization;
 }
 
-Specialization& KernelCache::search_or_add(std::uint64_t kernel, Key key) {
+[[gnu::noinline]] Specialization& KernelCache::search_or_add(std::uint64_t kernel, Key key) {
   std::uint64_t hash = 0;
   for (const Piece& piece : key) hash = detail::mix_hash(hash, piece.word);
 

@@ -41,13 +41,16 @@ std::string list_devices() {
 }
 
 /// The first real GPU, or else the CPU.
-std::unique_ptr<runtime::Backend> open_fastest() {
+std::unique_ptr<runtime::Backend> open_fastest(const runtime::Config& config) {
   for (const BackendEntry& entry : runtime::backends()) {
     if (!entry.may_be_gpu) continue;
     try {
       auto backend = entry.open({});
       const DeviceKind kind = backend->properties().kind;
-      if (kind != DeviceKind::Software && kind != DeviceKind::Cpu) return backend;
+      if (kind == DeviceKind::Software || kind == DeviceKind::Cpu) continue;
+      // With no compiler, a device can run only what a bundle brings.
+      const auto toolchain = config.bundles.empty() ? backend->toolchain() : std::nullopt;
+      if (!toolchain || !toolchain->compiler.empty()) return backend;
     } catch (const Error& error) {
       // A setting that is wrong must not quietly move the work to another device.
       if (error.kind() == ErrorKind::InvalidArgument) throw;
@@ -69,7 +72,7 @@ Device open_best() {
   runtime::Config config = settings.config();
   auto backend = config.device
                      ? open_requested(*config.device, settings.origin(runtime::settings::find_key("device", {})))
-                     : open_fastest();
+                     : open_fastest(config);
   return runtime::make_configured_device(std::move(backend), std::move(config));
 }
 

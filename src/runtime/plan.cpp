@@ -27,7 +27,7 @@ std::uint64_t times(std::uint64_t a, std::uint64_t b) {
 std::uint64_t volume(const Dim3& extents) { return times(times(extents.x, extents.y), extents.z); }
 
 /// Says which of the checks in `resolve_grid` failed. It is apart, so that a good launch steps over none of it.
-[[noreturn, gnu::cold]] void refuse_grid(const detail::DeviceState& device, Dim3 cubes, Dim3 units) {
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_grid(const detail::DeviceState& device, Dim3 cubes, Dim3 units) {
   if (std::min({units.x, units.y, units.z}) < 1) {
     fail(ErrorKind::InvalidArgument, "a cube needs at least 1 unit along each axis, and has {}", to_string(units));
   }
@@ -42,14 +42,15 @@ std::uint64_t volume(const Dim3& extents) { return times(times(extents.x, extent
   fail(ErrorKind::LimitExceeded, "a grid of {} cubes has more than 2^62 units", to_string(cubes));
 }
 
-[[noreturn, gnu::cold]] void refuse_buffer(const detail::DeviceState& device, const detail::Call::BufferArgument& buffer) {
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_buffer(const detail::DeviceState& device,
+                                                          const detail::Call::BufferArgument& buffer) {
   device.require_own(*buffer.region, fmt::format("argument {}", buffer.parameter));
   fail(ErrorKind::LimitExceeded, "argument {} has {} bytes, and {} binds at most {}. Launch it in slices.",
        buffer.parameter, buffer.region->bytes(), device.describe(), device.properties.max_binding_bytes);
 }
 
 /// Alignment has two classes, that of a whole vector and that of one element, so that slices seldom recompile.
-inline std::uint32_t alignment_of(const detail::Call::BufferArgument& buffer) {
+std::uint32_t alignment_of(const detail::Call::BufferArgument& buffer) {
   const auto lowest_bit = [](std::uint32_t bytes) {
     return std::uint32_t{1} << std::countr_zero(bytes | ir::kMaxAlignment);
   };
@@ -65,7 +66,9 @@ constexpr std::uint64_t pack(std::uint64_t a, std::uint64_t b, std::uint64_t c, 
 
 }  // namespace
 
-Plan::Plan(const detail::DeviceState& device, const detail::Launch& launch) : device_(device), launch_(launch) {
+// One function, with no call on the way of a good launch.
+[[gnu::flatten]] Plan::Plan(const detail::DeviceState& device, const detail::Launch& launch)
+    : device_(device), launch_(launch) {
   try {
     launch.bind(call);
     if (launch.cubes != nullptr) bind_indirect_grid();
@@ -77,7 +80,7 @@ Plan::Plan(const detail::DeviceState& device, const detail::Launch& launch) : de
   }
 }
 
-void Plan::bind_indirect_grid() {
+[[gnu::noinline]] void Plan::bind_indirect_grid() {
   const detail::Region& counts = *launch_.cubes;
   device_.require_own(counts, "the buffer of its indirect grid");
   if (counts.count < 1 || counts.count > cubes.size()) {
@@ -98,7 +101,7 @@ void Plan::bind_indirect_grid() {
 
 bool Plan::loops_over_cubes() const { return indirect_axes_ != 0 && !device_.runs_on_host; }
 
-inline void Plan::resolve_grid() {
+void Plan::resolve_grid() {
   const DeviceProperties& properties = device_.properties;
   Dim3 count = loops_over_cubes() ? Dim3(kIndirectCubes) : launch_.grid.cubes;
   Dim3 units = launch_.grid.units;
@@ -122,7 +125,7 @@ inline void Plan::resolve_grid() {
   scalars[2] = cubes[2] = count.z;
 }
 
-inline void Plan::resolve_buffers() {
+void Plan::resolve_buffers() {
   const DeviceProperties& properties = device_.properties;
   const auto buffers = call.buffers.all();
   for (std::uint32_t number = 0; number < buffers.size(); ++number) {
@@ -164,20 +167,19 @@ std::uint32_t Plan::find_same_range(std::uint32_t number) const {
 lang::BufferParameter Plan::buffer_parameter(std::uint32_t number) const {
   const detail::Call::BufferArgument& buffer = call.buffers.all()[number];
   const detail::Region& region = *buffer.region;
-  return {region.dtype,         buffer.width,
-          region.element_bytes, alignment_of(buffer),
-          buffer.writable,      find_same_range(number),
+  return {region.dtype,         buffer.width,    region.element_bytes,
+          alignment_of(buffer), buffer.writable, find_same_range(number),
           buffer.length};
 }
 
-inline bool Plan::is_split() const {
+bool Plan::is_split() const {
   // Where everyday grids pass the limit, a kernel is always ready for it, so that a new length compiles nothing.
   const auto& most = device_.properties.max_cubes;
   if (indirect_axes_ != 0) return !loops_over_cubes();
   return most[0] < kLeastWideSize - 1 || cubes[0] > most[0] || cubes[1] > most[1] || cubes[2] > most[2];
 }
 
-inline void Plan::finish_key() {
+void Plan::finish_key() {
   wide_index_ = launch_.options.wide_index || call.largest_size >= kLeastWideSize;
   if (wide_index_ && !device_.properties.has_int64) {
     fail(ErrorKind::Unsupported, "it needs a 64-bit Index (its largest size is {}), and {} has no 64-bit integers",

@@ -54,7 +54,8 @@ void trace(detail::DeviceState& device, const detail::Launch& launch, const Plan
     result = lang::trace(plan.signature(), launch.trace);
   });
   CompileOptions unused;
-  add_dumps(result.kernel, device.properties.backend, unused);  // A kernel that is refused below is dumped too.
+  add_dumps(device.config.dump_dir, result.kernel, device.properties.backend,
+            unused);  // A kernel that is refused below is dumped too.
   ir::verify(result.kernel);
   passes::validate(result.kernel, device.properties);
 

@@ -7,6 +7,7 @@
 #include <bit>
 
 #include "ir/fail.hpp"
+#include "lang/numbers.hpp"
 
 namespace cubelet::detail {
 namespace {
@@ -65,7 +66,7 @@ int Geometry::widest_vector() const {
 }
 
 Geometry Geometry::in_vectors(int width) const {
-  if (width < 1 || !std::has_single_bit(static_cast<unsigned>(width)) || width > widest_vector()) {
+  if (!lang::is_vector_width(width) || width > widest_vector()) {
     fail(ErrorKind::InvalidArgument,
          "the shape {} with strides {} and offset {} has no vectors of width {}. They need a last stride of 1, and a "
          "power of two that divides the last extent, the other strides and the offset: ask widest_vector().",

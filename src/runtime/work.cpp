@@ -40,6 +40,19 @@ void dispatch(DeviceState& device, Lane& lane, const LaunchWork& launch, std::si
   });
 }
 
+[[gnu::noinline]] void run_in_full(DeviceState& device, LaunchWork& launch) {
+  Lane& lane = current_lane(device);
+  if (launch.counts != nullptr) read_counts(device, lane, launch);
+  if (const auto& sites = launch.specialization.log_sites) {
+    DeviceLog::Writing log(lane.log, device.backend(), lane.queue());
+    launch.scalars[detail::kLogSiteScalar] = log.add(sites);
+    launch.ranges.back() = log.memory();
+    dispatch(device, lane, launch, launch.ranges.size());
+  } else {
+    dispatch(device, lane, launch, launch.ranges.size() - 1);
+  }
+}
+
 void enqueue(CommandQueue& queue, const GraphNode& node) {
   if (node.kind == Kind::Copy) queue.copy(node.source, node.target);
   if (node.kind == Kind::Fill) queue.fill(node.target, node.pattern);
@@ -64,15 +77,16 @@ GraphNode Transfer::node() const {
 }
 
 void run(DeviceState& device, LaunchWork& launch) {
-  Lane& lane = current_lane(device);
-  if (launch.counts != nullptr) read_counts(device, lane, launch);
-  if (const auto& sites = launch.specialization.log_sites) {
-    DeviceLog::Writing log(lane.log, device.backend(), lane.queue());
-    launch.scalars[detail::kLogSiteScalar] = log.add(sites);
-    launch.ranges.back() = log.memory();
-    dispatch(device, lane, launch, launch.ranges.size());
+  const Specialization& specialization = launch.specialization;
+  const auto& [x, y, z] = launch.cubes;
+  const auto& most = device.properties.max_cubes;
+  if (device.lanes.are_many() || device.timeline || launch.counts != nullptr || specialization.log_sites ||
+      x > most[0] || y > most[1] || z > most[2]) {
+    run_in_full(device, launch);
   } else {
-    dispatch(device, lane, launch, launch.ranges.size() - 1);
+    // None of those steps applies, and a graphics API records a launch in little more time than they take.
+    device.lanes.first().queue().launch(*specialization.program,
+                                        {launch.cubes, launch.ranges.first(launch.uses.size()), launch.scalars});
   }
   device.counters.launches.fetch_add(1, std::memory_order_relaxed);
 }

@@ -68,6 +68,7 @@ void for_each_box(const DeviceProperties& properties, const LaunchWork& launch, 
       }
     }
   }
+  std::fill(first.begin(), first.end(), 0);  // A recorded launch uses them again.
 }
 
 /// Calls `enqueue`, and puts its work on the device's timeline if there is one.

@@ -52,14 +52,16 @@ TEST(BestDevice, IsNeverAnImitationUnasked) {
 class Dumps : public testing::Test {
  protected:
   void SetUp() override {
+    device();  // Before the variable is set, or it would dump for all later tests.
     std::string pattern = fs::temp_directory_path() / "cubelet-dumps-XXXXXX";
     root = mkdtemp(pattern.data());
   }
   void TearDown() override { fs::remove_all(root); }
 
   static int launch(const std::string& name) {
-    const Buffer<int> y = device().empty<int>(1);
-    device().launch(Kernel{name, [](Out<int> out) { out[0] = 12345; }}, Grid::cover(1), y);
+    const Device fresh = open_another_device();
+    const Buffer<int> y = fresh.empty<int>(1);
+    fresh.launch(Kernel{name, [](Out<int> out) { out[0] = 12345; }}, Grid::cover(1), y);
     return y.download()[0];
   }
 

@@ -62,8 +62,8 @@ class Device {
   /// Opens a new device by a name such as "cpu" or "cuda:1", in any letter case. Buffers belong to the device that
   /// made them, even if another is opened by the same name.
   static Device open(std::string_view name);
-  /// The device that `CUBELET_DEVICE` names, or else the first real GPU, or else the CPU. While it is open, every call
-  /// gives the same one.
+  /// The device that the setting `device` or `CUBELET_DEVICE` names, or else the first real GPU, or else the CPU. While
+  /// it is open, every call gives the same one.
   static Device best();
 
   // There is no move, so that no handle is ever empty.

@@ -87,8 +87,7 @@ spirv::Features shader_features(const Queried& queried, FeatureSet has) {
       has[kExplicitLayout] && (!shaders.narrow_integers || (has[kExplicitLayout8] && has[kExplicitLayout16]));
   decide_floats(shaders, queried.v12, has);
   shaders.speculates_uniform_loads = queried.v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
-  shaders.mangles_narrow_integers = queried.v12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY;  // Seen on 580.
-  shaders.mangles_wide_division = shaders.mangles_narrow_integers;
+  shaders.has_nvidia_faults = queried.v12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY;  // Seen on 580.
   shaders.fused_fma = fuses_fma(queried);
   // Lavapipe 22 does, and the releases that fuse do not.
   shaders.folds_float_zeros = queried.v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE && !shaders.fused_fma;

@@ -98,7 +98,7 @@ wgsl::Features features_of(const Context& context) {
           .subgroup_barrier = context.has(WGPUNativeFeature_SubgroupBarrier),
           .fused_fma = true,
           .lane_stores = info_of(context.adapter()).graphics_api == WGPUBackendType_Vulkan,
-          .mangles_wide_division = info_of(context.adapter()).vendor == gpu::kNvidiaVendor,  // Seen on 580.
+          .has_nvidia_faults = info_of(context.adapter()).vendor == gpu::kNvidiaVendor,  // Seen on 580.
           .push_constant_bytes = context.push_constant_bytes()};
 }
 

@@ -46,7 +46,7 @@ runtime::Toolchain toolchain_for(const DeviceProperties& properties, const wgsl:
                                 properties.min_plane_dim, properties.max_plane_dim, properties.max_shared_bytes,
                                 properties.max_local_bytes, properties.has_f64, properties.has_int64, features.f16,
                                 features.subgroups, features.subgroup_barrier, features.fused_fma, features.lane_stores,
-                                features.mangles_wide_division, features.push_constant_bytes),
+                                features.has_nvidia_faults, features.push_constant_bytes),
           .compiler = "wgpu 27",
           .loading_compiles = true};
 }

@@ -46,7 +46,7 @@ Word emit_logic(Emitter& out, const Instruction& instruction) {
 Word emit_bit_count(Emitter& out, const Instruction& instruction) {
   const Word word = out.type_of(DType::U32);
   Word x = out.operand(instruction, 0);
-  if (out.features().mangles_narrow_integers) x = hidden(out, x, instruction.type);  // Or it would count in 8 bits.
+  if (out.features().has_nvidia_faults) x = hidden(out, x, instruction.type);  // Or it would count in 8 bits.
   if (instruction.op == Op::Popcount) return out.apply(spv::OpBitCount, instruction.type, {x});
   if (instruction.op == Op::LeadingZeros) {
     return out.emit(spv::OpISub, word, {out.u32(31), out.extended(GLSLstd450FindUMsb, word, {x})});
@@ -79,7 +79,7 @@ Word emit_integer(Emitter& out, const Instruction& instruction, DType dtype) {
   const bool sign = is_signed(dtype);
   const auto core = [&](spv::Op op) { return out.emit(op, type, in); };
   if (const auto place = passes::takes_lowest_bit(out.kernel(), instruction);
-      place && out.features().mangles_narrow_integers) {
+      place && out.features().has_nvidia_faults) {
     return out.emit(spv::OpBitwiseAnd, type, {in[*place], hidden(out, out.number(dtype, 1), dtype)});
   }
   switch (instruction.op) {
@@ -114,7 +114,7 @@ Word emit_integer(Emitter& out, const Instruction& instruction, DType dtype) {
     case Op::Max:
     case Op::Lt:
     case Op::Le:
-      if (size_of(dtype) < 4 && out.features().mangles_narrow_integers) {
+      if (size_of(dtype) < 4 && out.features().has_nvidia_faults) {
         return emit_order_in_words(out, instruction.op, dtype, in);
       }
       return emit_order(out, instruction.op, dtype, in);
@@ -235,8 +235,7 @@ Word emit_cast(Emitter& out, const Instruction& cast) {
   Word x = out.operand(cast, 0);
   const DType from = out.operand_type(cast, 0);
   const bool computed = ir::family_of(out.kernel()[cast.operands[0]].op) != ir::Family::Memory;
-  if (is_integer(from) && size_of(from) < 4 && computed && out.features().mangles_narrow_integers)
-    x = hidden(out, x, from);
+  if (is_integer(from) && size_of(from) < 4 && computed && out.features().has_nvidia_faults) x = hidden(out, x, from);
   const DType to = cast.type;
   if (to == DType::Bool) {
     return out.apply(is_float(from) ? spv::OpFUnordNotEqual : spv::OpINotEqual, to, {x, out.number(from, 0)});

@@ -28,10 +28,8 @@ struct Features {
   /// The driver may run a load from a uniform address in a branch that no unit takes, and so fault.
   bool speculates_uniform_loads = false;
 
-  /// The driver gets 16-bit integers wrong when it merges a maximum with a comparison, or a negation with a widening.
-  bool mangles_narrow_integers = false;
-  /// The driver's 64-bit division spoils other values in the shader.
-  bool mangles_wide_division = false;
+  /// The driver miscompiles narrow integers, 64-bit division, lowest bits and -0, as docs/vulkan.md lists.
+  bool has_nvidia_faults = false;
 
   std::uint32_t plane_dim = 0;  // The width of a subgroup, or 0 if planes are emulated.
   bool full_subgroups = false;  // A pipeline can demand that no subgroup lacks units.

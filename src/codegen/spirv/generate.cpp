@@ -71,7 +71,7 @@ Word emit_constant(Emitter& out, const Instruction& constant) {
   const Word value = out.number(dtype, constant.immediate);
   const bool is_zero = (constant.immediate & ~ir::sign_bit(dtype)) == 0;
   const bool loses_sign =
-      out.features().mangles_narrow_integers && is_float(dtype) && size_of(dtype) > 1 && constant.immediate != 0;
+      out.features().has_nvidia_faults && is_float(dtype) && size_of(dtype) > 1 && constant.immediate != 0;
   return is_zero && (loses_sign || folds_zeros_of(out, dtype)) ? hidden_float(out, value, dtype) : value;
 }
 

@@ -106,7 +106,7 @@ passes::Target make_target(const DeviceProperties& properties, const Features& f
                         }};
   target.lowerings.push_back({"flatten_branches", passes::flatten_branches});
   if (features.plane_dim == 0) target.lowerings.push_back({"emulate_planes", passes::emulate_planes});
-  if (features.mangles_wide_division) {
+  if (features.has_nvidia_faults) {
     target.lowerings.push_back({"emulate_wide_division", [properties](const ir::Kernel& kernel) {
                                   return passes::emulate_wide_division(kernel, properties);
                                 }});

@@ -15,8 +15,8 @@ struct Features {
   bool fused_fma = false;
   /// Whether a store to one lane of a vector leaves the other lanes alone. WGSL lets it rewrite them.
   bool lane_stores = false;
-  /// Whether the driver's 64-bit division spoils other values in the shader.
-  bool mangles_wide_division = false;
+  /// Whether the driver miscompiles 64-bit division and lowest bits, as docs/webgpu.md says.
+  bool has_nvidia_faults = false;
   std::uint32_t push_constant_bytes = 0;
 };
 

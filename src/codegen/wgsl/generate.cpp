@@ -216,7 +216,7 @@ class Generator {
       text_.line("let c{} = {};", id, operands[0]);
       operands[0] = fmt::format("c{}", id);
     }
-    const auto place = features_.mangles_wide_division ? passes::takes_lowest_bit(kernel_, instruction) : std::nullopt;
+    const auto place = features_.has_nvidia_faults ? passes::takes_lowest_bit(kernel_, instruction) : std::nullopt;
     std::string value = place ? fmt::format("{} & {}(launch.zero + 1u)", operands[*place], type_name(instruction.type))
                               : expression(kernel_, instruction, operands);
     if (hides_condition(instruction)) value = hide(value, DType::Bool);

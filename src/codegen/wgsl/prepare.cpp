@@ -70,7 +70,7 @@ ir::Kernel run_passes(const ir::Kernel& traced, const DeviceProperties& properti
     target.properties.min_plane_dim = target.properties.max_plane_dim = 1;
     target.lowerings.push_back({"emulate_planes", passes::emulate_planes});
   }
-  if (features.mangles_wide_division) {
+  if (features.has_nvidia_faults) {
     target.lowerings.push_back({"emulate_wide_division", [&](const ir::Kernel& kernel) {
                                   return passes::emulate_wide_division(kernel, properties);
                                 }});

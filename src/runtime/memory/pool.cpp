@@ -25,6 +25,10 @@ constexpr std::uint64_t kLeastWaiting = 64 * kMiB;
 
 constexpr std::uint64_t round_up(std::uint64_t bytes, std::uint64_t step) { return (bytes + step - 1) & -step; }
 
+constexpr std::uint64_t span_size_for(std::uint64_t asked) {
+  return round_up(std::max<std::uint64_t>(asked, 1), Allocation::kAlignment);
+}
+
 }  // namespace
 
 Pool::Pool(Backend& backend, Lanes& lanes, std::string name, std::uint64_t limit)
@@ -37,12 +41,12 @@ Arena& Pool::arena_for(Lane& lane, std::uint64_t bytes) {
   return *arenas_[number];
 }
 
-Span& Pool::allocate(Lane& lane, std::uint64_t bytes, History& history) {
-  bytes = round_up(std::max<std::uint64_t>(bytes, 1), Allocation::kAlignment);
+Span& Pool::allocate(Lane& lane, std::uint64_t asked, History& history) {
+  const std::uint64_t bytes = span_size_for(asked);
   Lock lock(mutex_);
   Arena& arena = arena_for(lane, bytes);
   Span* span = arena.take(bytes);
-  if (span == nullptr) span = &refill(lock, arena, bytes);
+  if (span == nullptr) span = &refill(lock, arena, asked);
   figures_.used += span->bytes;
   figures_.peak_used = std::max(figures_.peak_used, figures_.used);
   history.write = {&lane, arena.tick};
@@ -139,7 +143,8 @@ Span* Pool::grow(Lock& lock, Arena& arena, std::uint64_t chunk_bytes, std::uint6
   return &arena.add(std::move(allocation), chunk_bytes, bytes);
 }
 
-Span& Pool::refill(Lock& lock, Arena& arena, std::uint64_t bytes) {
+Span& Pool::refill(Lock& lock, Arena& arena, std::uint64_t asked) {
+  const std::uint64_t bytes = span_size_for(asked);
   if (!waiting_.empty()) {
     reclaim(std::max(figures_.peak_used, kLeastWaiting));
     if (Span* span = arena.take(bytes)) return *span;
@@ -155,7 +160,7 @@ Span& Pool::refill(Lock& lock, Arena& arena, std::uint64_t bytes) {
   if (Span* span = arena.take(bytes)) return *span;
   shrink(lock, 0);
   if (Span* span = grow(lock, arena, bytes, bytes, refusal)) return *span;
-  fail(ErrorKind::OutOfMemory, "{} has no room for {} bytes, with {} in use and {} reserved: {}", name_, bytes,
+  fail(ErrorKind::OutOfMemory, "{} has no room for {} bytes, with {} in use and {} reserved: {}", name_, asked,
        figures_.used, figures_.reserved, refusal);
 }
 

@@ -20,8 +20,8 @@ class Pool {
   /// `name` is the device's, for messages.
   Pool(Backend& backend, Lanes& lanes, std::string name, std::uint64_t limit);
 
-  /// A span of at least `bytes`. `history` gets the work that may still use it.
-  Span& allocate(Lane& lane, std::uint64_t bytes, History& history);
+  /// A span of at least `asked` bytes. `history` gets the work that may still use it.
+  Span& allocate(Lane& lane, std::uint64_t asked, History& history);
   void release(Span& span, const History& history) noexcept;
 
   /// Gives back every chunk that holds no buffer.
@@ -42,7 +42,7 @@ class Pool {
 
   // These are called with the lock held. Those that take it drop it to call the back end.
   Arena& arena_for(Lane& lane, std::uint64_t bytes);
-  Span& refill(Lock& lock, Arena& arena, std::uint64_t bytes);
+  Span& refill(Lock& lock, Arena& arena, std::uint64_t asked);
   Span* grow(Lock& lock, Arena& arena, std::uint64_t chunk_bytes, std::uint64_t bytes, std::string& refusal);
   void reclaim(std::uint64_t most_waiting_bytes);
   void shrink(Lock& lock, std::uint64_t most_reserved_bytes);

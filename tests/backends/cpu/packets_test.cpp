@@ -226,12 +226,12 @@ std::vector<std::uint32_t> run(runtime::Backend& backend, const ir::Kernel& kern
   const auto output_block = backend.allocate(4 * output.size());
   const std::array buffers{runtime::Range{input_block.get(), 0, 4 * input.size()},
                            runtime::Range{output_block.get(), 0, 4 * output.size()}};
-  backend.upload(input.data(), buffers[0]);
-  backend.upload(output.data(), buffers[1]);
+  backend.queue().upload(input.data(), buffers[0]);
+  backend.queue().upload(output.data(), buffers[1]);
   // The size cuts through the grid, so that some cubes are interior and some are not.
   const std::array<std::uint64_t, 1> scalars{std::min<std::uint64_t>(7 * kernel.units + 3, kInputSize)};
-  backend.launch(*backend.compile(kernel, {}), {kCubes, buffers, scalars});
-  backend.download(buffers[1], output.data());
+  backend.queue().launch(*backend.compile(kernel, {}), {kCubes, buffers, scalars});
+  backend.queue().download(buffers[1], output.data());
   return output;
 }
 

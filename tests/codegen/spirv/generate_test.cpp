@@ -214,7 +214,7 @@ TEST(Spirv, ASignedRemainderAvoidsWhatVulkanLeavesUndefined) {
 
 TEST(Spirv, NarrowIntegersAreOrderedInWordsForADriverThatNeedsIt) {
   Features features = every_feature();
-  features.mangles_narrow_integers = true;
+  features.has_nvidia_faults = true;
   Sample sample;
   for (const Op op : {Op::Min, Op::Max, Op::Lt, Op::Le}) add_operation(sample, op, DType::I16);
   const Words words = sample.compile(features);

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cubelet/lang/detail/number.hpp>
+#include <cubelet/lang/detail/parameters.hpp>
 #include <cubelet/runtime/detail/region.hpp>
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -27,6 +29,10 @@ class FixedList {
     if (size_ == Capacity) fail_too_many(things, Capacity);
     entries_[size_] = entry;
     return size_++;
+  }
+  void start_with_zeros(std::uint32_t count) {
+    for (std::uint32_t number = 0; number < count; ++number) entries_[number] = {};
+    size_ = count;
   }
   [[nodiscard]] std::span<T> all() { return {entries_.data(), size_}; }
   [[nodiscard]] std::span<const T> all() const { return {entries_.data(), size_}; }
@@ -75,7 +81,7 @@ class Call {
     std::uint32_t parameter;
   };
 
-  Call();
+  Call() { scalars.start_with_zeros(kReservedScalars); }
 
   /// What is added from now on belongs to the kernel's next parameter.
   void next_parameter() { ++parameter_; }
@@ -84,7 +90,15 @@ class Call {
   std::uint32_t add_buffer(const Region& region, Form form, std::size_t struct_bytes, int width, bool writable);
   /// Throws if the number does not fit. An Any takes the number's own type. `source` is where it came from, if that is
   /// a GraphScalar.
-  std::uint32_t add_scalar(const Number& number, Form form, ScalarState* source = nullptr);
+  std::uint32_t add_scalar(const Number& number, Form form, ScalarState* source = nullptr) {
+    // The usual cases need no check, and the caller's compiler can tell them from the rest.
+    if (source == nullptr && !form.index && number.dtype == form.dtype) {
+      if (form.dtype == DType::F32) return add_word(std::bit_cast<std::uint32_t>(static_cast<float>(number.real)));
+      if (form.dtype == DType::I32 || form.dtype == DType::U32)
+        return add_word(static_cast<std::uint32_t>(number.integer));
+    }
+    return convert_scalar(number, form, source);
+  }
   std::uint32_t add_divisor(const Number& number, ScalarState* source = nullptr);
 
   /// Makes the specialisation depend on `word`, or on a comptime value that outlives the launch.
@@ -102,6 +116,7 @@ class Call {
   std::uint64_t largest_size = 0;
 
  private:
+  std::uint32_t convert_scalar(const Number& number, Form form, ScalarState* source);
   std::uint32_t add_word(std::uint64_t word) { return scalars.add(word, "scalars"); }
 
   std::uint32_t parameter_ = 0;
