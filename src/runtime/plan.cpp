@@ -49,6 +49,19 @@ std::uint64_t volume(const Dim3& extents) { return times(times(extents.x, extent
        buffer.parameter, buffer.region->bytes(), device.describe(), device.properties.max_binding_bytes);
 }
 
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_overlap(const detail::Call::BufferArgument& a,
+                                                           const detail::Call::BufferArgument& b) {
+  const std::uint64_t origin = std::min(a.region->block->origin, b.region->block->origin);
+  const auto bytes = [&](const detail::Region& region) {
+    const std::uint64_t first = region.block->origin - origin + region.offset;
+    return fmt::format("{} to {}", first, first + region.bytes());
+  };
+  fail(ErrorKind::InvalidArgument,
+       "arguments {} and {} overlap in part (bytes {}, and {}), and one is an Out. Two ranges of a buffer must be "
+       "disjoint or the same.",
+       a.parameter, b.parameter, bytes(*a.region), bytes(*b.region));
+}
+
 /// Alignment has two classes, that of a whole vector and that of one element, so that slices seldom recompile.
 std::uint32_t alignment_of(const detail::Call::BufferArgument& buffer) {
   const auto lowest_bit = [](std::uint32_t bytes) {
@@ -154,11 +167,7 @@ std::uint32_t Plan::find_same_range(std::uint32_t number) const {
       first = std::min(first, other);
       written |= buffers[other].writable;
     } else if (buffers[number].writable || buffers[other].writable) {
-      fail(ErrorKind::InvalidArgument,
-           "arguments {} and {} overlap in part (bytes {} to {}, and {} to {}), and one is an Out. Two ranges of a "
-           "buffer must be disjoint or the same.",
-           buffers[number].parameter, buffers[other].parameter, region.offset, region.offset + region.bytes(),
-           other_region.offset, other_region.offset + other_region.bytes());
+      refuse_overlap(buffers[number], buffers[other]);
     }
   }
   return written ? first : number;

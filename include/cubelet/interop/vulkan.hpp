@@ -57,7 +57,8 @@ struct BufferRange {
   std::shared_ptr<const void> owner;
 };
 
-/// Where a buffer of `device` is. Keep the buffer until the application's commands on it have run.
+/// Submits the device's pending work, and gives where a buffer is. The result's `owner` keeps those bytes and the
+/// device alive: hold it, or the buffer, until the application's commands on them have run.
 BufferRange export_buffer(const Device& device, const Buffer<Any>& buffer);
 
 /// The usage that a VkBuffer needs for `import_buffer`.

@@ -25,10 +25,13 @@ Processor host_processor();
 /// The plainest processor of a level, which need not be the host's.
 Processor baseline_processor(const Machine& machine);
 
-/// Optimises a module, and gives the bytes of an object file.
-std::string compile_object(std::string_view module, const Processor& processor);
+/// With `passes::Options::optimize` off, LLVM does not optimise either, so that a fault of its own can be told apart.
+enum class Optimize : std::uint8_t { No, Yes };
+
+/// Gives the bytes of an object file.
+std::string compile_object(std::string_view module, const Processor& processor, Optimize optimize = Optimize::Yes);
 /// The same as assembly text.
-std::string compile_assembly(std::string_view module, const Processor& processor);
+std::string compile_assembly(std::string_view module, const Processor& processor, Optimize optimize = Optimize::Yes);
 
 /// LLVM's name and version.
 std::string compiler_name();
