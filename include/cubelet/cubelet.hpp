@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cubelet/lang/language.hpp>
+#include <cubelet/runtime/autotune.hpp>
 #include <cubelet/runtime/device.hpp>
 #include <cubelet/runtime/settings.hpp>
 #include <cubelet/runtime/strided_buffer.hpp>

@@ -59,7 +59,9 @@ void load_or_compile(DeviceState& device, Specialization& target) {
   add_dumps(device.config.dump_dir, *target.kernel, device.properties.backend, options);
   const std::optional<Toolchain> toolchain = options.debug_info ? std::nullopt : device.backend().toolchain();
   const bool watched = options.dump || options.passes.observe;
-  if (!toolchain || watched || !load(device, target, *toolchain)) compile(device, target, toolchain, options);
+  device.pool.with_room([&] {
+    if (!toolchain || watched || !load(device, target, *toolchain)) compile(device, target, toolchain, options);
+  });
   target.kernel.reset();
   target.ready.store(true, std::memory_order_release);
 }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ir/fail.hpp"
+#include "runtime/device_state.hpp"
 
 namespace cubelet::runtime {
 namespace {
@@ -14,9 +15,11 @@ constexpr std::array<std::byte, sizeof(std::uint32_t)> kZeroWord{};
 
 }  // namespace
 
-DeviceLog::Writing::Writing(DeviceLog& log, Backend& backend, CommandQueue& queue) : log_(log), lock_(log.mutex_) {
+DeviceLog::Writing::Writing(DeviceLog& log, detail::DeviceState& device, CommandQueue& queue)
+    : log_(log), lock_(log.mutex_) {
   if (!log.memory_) {
-    auto allocation = backend.allocate(memory().bytes);
+    std::unique_ptr<Allocation> allocation;
+    device.pool.with_room([&] { allocation = device.backend().allocate(memory().bytes); });
     queue.fill({allocation.get(), 0, memory().bytes}, kZeroWord);
     log.memory_ = std::move(allocation);
   }
@@ -40,6 +43,27 @@ void DeviceLog::drain(CommandQueue* queue) {
     throw Error(*std::exchange(failure_, std::nullopt));
   }
   if (queue != nullptr && !sites_.empty()) read(*queue);
+}
+
+void DeviceLog::start_peek(Backend& backend, CommandQueue& queue) {
+  if (!is_in_use()) return;
+  const std::lock_guard lock(mutex_);
+  if (sites_.empty()) return;
+  const Range first = words(lang::kLogRecords);
+  if (!peeked_) {
+    peeked_ = backend.allocate_host(Allocation::kAlignment);
+    std::fill_n(peeked_->host_address(), first.bytes, std::byte{});
+  }
+  queue.start_download(first, {peeked_.get(), 0, first.bytes});
+}
+
+bool DeviceLog::has_news() {
+  if (!is_in_use()) return false;
+  const std::lock_guard lock(mutex_);
+  if (failure_ || !peeked_) return failure_.has_value();
+  // A later copy may be landing, but until a drain these words only turn from 0 to something else.
+  const auto* first = reinterpret_cast<const volatile std::uint32_t*>(peeked_->host_address());
+  return first[lang::kLogUsed] != 0 || first[lang::kLogFailedSite] != 0;
 }
 
 void DeviceLog::collect(CommandQueue& queue) noexcept {

@@ -10,6 +10,10 @@
 #include "lang/log.hpp"
 #include "runtime/backend.hpp"
 
+namespace cubelet::detail {
+class DeviceState;
+}
+
 namespace cubelet::runtime {
 
 /// The prints and assertions of one specialisation.
@@ -24,7 +28,7 @@ class DeviceLog {
   /// Keeps the log from being read while launches that write to it are queued.
   class Writing {
    public:
-    Writing(DeviceLog& log, Backend& backend, CommandQueue& queue);
+    Writing(DeviceLog& log, detail::DeviceState& device, CommandQueue& queue);
 
     [[nodiscard]] Range memory() const { return log_.words(lang::kLogWords); }
     /// The number in the log of the first of `sites`, which are kept until they have been reported, even if their
@@ -41,6 +45,10 @@ class DeviceLog {
   /// If so: waits for it, writes the prints to standard output, and throws a failed assertion. `queue` is null if it
   /// has gone since `collect`.
   void drain(CommandQueue* queue);
+  /// Queues a copy of the log's first words to the host. Once that has run, `has_news` says with no wait whether the
+  /// work before it left anything to drain.
+  void start_peek(Backend& backend, CommandQueue& queue);
+  [[nodiscard]] bool has_news();
   /// Has the next `drain` throw this, unless it has an earlier failure.
   void defer(const Error& failure);
   /// Waits for the queue, and keeps its failure for the next `drain`.
@@ -59,6 +67,7 @@ class DeviceLog {
   std::atomic<bool> in_use_{false};
   std::optional<Error> failure_;
   std::unique_ptr<Allocation> memory_;
+  std::unique_ptr<Allocation> peeked_;
   std::vector<Site> sites_;  // Site n of the log is at n - 1.
   std::unordered_map<const LogSites*, std::uint32_t> first_site_;
 };

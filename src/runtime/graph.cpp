@@ -31,14 +31,7 @@ class GraphState {
     bool is_stale = true;  // The driver's graph has older arguments.
   };
 
-  /// A node, and the arguments that it points to.
-  struct Node {
-    GraphNode node;
-    std::vector<Range> buffers;
-    std::vector<std::uint64_t> scalars;
-  };
-
-  void add_nodes(RecordedLaunch& launch, Range log, std::vector<Node>& nodes) const;
+  void add_nodes(RecordedLaunch& launch, Range log, runtime::NodeList& nodes) const;
   void survey();
   void make_native(runtime::DeviceLog::Writing* log);
   void update_native(runtime::DeviceLog::Writing* log);
@@ -65,7 +58,7 @@ GraphState::GraphState(std::shared_ptr<DeviceState> device, std::vector<Command>
   if (commands_.empty() || reads_counts_) return;
   runtime::Lane& lane = runtime::current_lane(*device_);
   std::optional<runtime::DeviceLog::Writing> log;
-  if (logs_) log.emplace(lane.log, device_->backend(), lane.queue());
+  if (logs_) log.emplace(lane.log, *device_, lane.queue());
   make_native(log ? &*log : nullptr);
 }
 
@@ -94,35 +87,29 @@ void GraphState::survey() {
   for (const auto& [history, writes] : written) uses_.push_back({history, writes});
 }
 
-void GraphState::add_nodes(RecordedLaunch& launch, Range log, std::vector<Node>& nodes) const {
+void GraphState::add_nodes(RecordedLaunch& launch, Range log, runtime::NodeList& nodes) const {
   launch.with_work([&](runtime::LaunchWork& work) {
     work.ranges.back() = log;
     const std::size_t buffers = launch.bindings.size() + (launch.specialization->log_sites ? 1 : 0);
     for_each_box(device_->properties, work, buffers, [&](const runtime::Dispatch& box) {
-      Node& added = nodes.emplace_back(
-          Node{{}, {box.buffers.begin(), box.buffers.end()}, {box.scalars.begin(), box.scalars.end()}});
-      added.node = {.program = launch.specialization->program.get(),
-                    .dispatch = {box.cubes, added.buffers, added.scalars}};
+      nodes.add({.program = launch.specialization->program.get(), .dispatch = box});
     });
   });
 }
 
 void GraphState::make_native(runtime::DeviceLog::Writing* log) {
-  std::vector<Node> owners;
+  runtime::NodeList nodes;
   auto variable = variables_.begin();
   for (Command& command : commands_) {
     auto* launch = std::get_if<RecordedLaunch>(&command);
     if (launch == nullptr) {
-      owners.push_back({std::get<runtime::Transfer>(command).node()});
+      nodes.add(std::get<runtime::Transfer>(command).node());
       continue;
     }
-    if (variable != variables_.end() && variable->launch == launch) variable++->first_node = owners.size();
-    add_nodes(*launch, log != nullptr ? log->memory() : Range{}, owners);
+    if (variable != variables_.end() && variable->launch == launch) variable++->first_node = nodes.all().size();
+    add_nodes(*launch, log != nullptr ? log->memory() : Range{}, nodes);
   }
-  std::vector<GraphNode> nodes;
-  nodes.reserve(owners.size());
-  for (const Node& owner : owners) nodes.push_back(owner.node);
-  native_ = device_->backend().make_graph(nodes);
+  device_->pool.with_room([&] { native_ = device_->backend().make_graph(nodes.all()); });
 }
 
 void GraphState::update_native(runtime::DeviceLog::Writing* log) {
@@ -134,16 +121,17 @@ void GraphState::update_native(runtime::DeviceLog::Writing* log) {
       variable.is_stale |= std::exchange(variable.log, log->memory()) != log->memory();
     }
     if (!variable.is_stale) continue;
-    std::vector<Node> nodes;
+    runtime::NodeList nodes;
     add_nodes(launch, variable.log, nodes);
-    for (std::size_t box = 0; box < nodes.size(); ++box) native_->update(variable.first_node + box, nodes[box].node);
+    std::size_t number = variable.first_node;
+    for (const GraphNode& node : nodes.all()) native_->update(number++, node);
     variable.is_stale = false;
   }
 }
 
 void GraphState::replay_native(runtime::Lane& lane) {
   std::optional<runtime::DeviceLog::Writing> log;
-  if (logs_) log.emplace(lane.log, device_->backend(), lane.queue());
+  if (logs_) log.emplace(lane.log, *device_, lane.queue());
   update_native(log ? &*log : nullptr);
   device_->lanes.submit(lane, uses_, [&] {
     note_on_device(*device_, lane, runtime::Activity::Replay, "graph", 0, [&] { lane.queue().replay(*native_); });

@@ -32,7 +32,7 @@ bool Device::run(const detail::Launch& launch) const {
   Specialization& found = device.kernels.find_or_add(launch.kernel.id, plan.call.keys.all());
   if (runtime::Recording* recording = runtime::Recording::of(device)) {
     runtime::trace(device, launch, plan, found);
-    recording->commands.emplace_back(record(plan, found));
+    recording->add(record(plan, found));
     return true;
   }
   if (!found.ready.load(std::memory_order_acquire)) {

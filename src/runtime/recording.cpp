@@ -57,10 +57,15 @@ Specializations specializations_of(std::span<const Command> commands) {
 
 constinit thread_local Recording* Recording::innermost_ = nullptr;
 
-Recording::Recording(DeviceState& device, std::string_view purpose)
-    : purpose(purpose), device_(device), outer_(innermost_) {
+Recording::Recording(DeviceState& device, std::string_view purpose, Keep keep)
+    : purpose(purpose), keep(keep), device_(device), outer_(innermost_) {
   device.require_usable();
   innermost_ = this;
+}
+
+void Recording::add(Command command) {
+  if (keep == Keep::Code) for_each_region(command, [](detail::Region& region, bool) { region = {}; });
+  commands.push_back(std::move(command));
 }
 
 void refuse_if_recording(const DeviceState& device, std::string_view action) {
@@ -75,11 +80,11 @@ void refuse_if_recording(const DeviceState& device, std::string_view action) {
 void submit(DeviceState& device, const Transfer& transfer) {
   Recording* recording = Recording::of(device);
   if (recording == nullptr) return run(device, transfer);
-  recording->commands.emplace_back(transfer);
+  recording->add(transfer);
 }
 
 void submit(DeviceState& device, Command& command) {
-  if (Recording* recording = Recording::of(device)) return recording->commands.push_back(command);
+  if (Recording* recording = Recording::of(device)) return recording->add(command);
   if (const auto* transfer = std::get_if<Transfer>(&command)) return run(device, *transfer);
   std::get<RecordedLaunch>(command).with_work([&](LaunchWork& work) { run(device, work); });
 }

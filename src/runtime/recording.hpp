@@ -41,8 +41,11 @@ Specializations specializations_of(std::span<const Command> commands);
 /// While it lives, it gets the work that this thread gives its device. Recordings nest.
 class Recording {
  public:
+  /// Commands that are kept only for their code hold no buffer, and cannot run.
+  enum class Keep : std::uint8_t { All, Code };
+
   /// `purpose` completes "... is not possible within", as "Device::capture" does.
-  Recording(detail::DeviceState& device, std::string_view purpose);
+  Recording(detail::DeviceState& device, std::string_view purpose, Keep keep = Keep::All);
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
   ~Recording() { innermost_ = outer_; }
@@ -54,7 +57,10 @@ class Recording {
     return recording;
   }
 
+  void add(Command command);
+
   const std::string_view purpose;
+  const Keep keep;
   std::vector<Command> commands;
 
  private:

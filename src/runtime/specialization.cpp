@@ -53,11 +53,16 @@ void trace(detail::DeviceState& device, const detail::Launch& launch, const Plan
     const std::lock_guard one_at_a_time(launch.kernel.tracing);
     result = lang::trace(plan.signature(), launch.trace);
   });
-  CompileOptions unused;
-  add_dumps(device.config.dump_dir, result.kernel, device.properties.backend,
-            unused);  // A kernel that is refused below is dumped too.
+  CompileOptions unused;  // It is dumped here too, for a kernel that is refused below.
+  add_dumps(device.config.dump_dir, result.kernel, device.properties.backend, unused);
   ir::verify(result.kernel);
   passes::validate(result.kernel, device.properties);
+  const auto buffers = std::ssize(plan.call.buffers.all()) + 1;
+  if (!result.log_sites.empty() && buffers > device.properties.max_buffers) {
+    fail(ErrorKind::LimitExceeded,
+         "the kernel '{}' needs {} buffers, with the one for what it prints or asserts, and {} binds at most {}",
+         launch.kernel.name, buffers, device.describe(), device.properties.max_buffers);
+  }
 
   const os::DefaultFloatModes modes;  // Where subnormals are flushed, two constants could hash alike.
   target.name = launch.kernel.name;

@@ -43,7 +43,7 @@ void fill_by_copying(const Region& target, std::span<const std::byte> element) {
   }
 }
 
-/// The queue may wait, so it is not called under the lanes' lock.
+/// The queue may wait for long, so this holds up no other thread's work on the lane.
 void upload_now(const void* source, const Region& target) {
   DeviceState& device = device_of(target);
   device.require_usable();
@@ -86,7 +86,9 @@ void copy_between_devices(const Region& source, const Region& target) {
 
 void upload(const void* source, const Region& target) {
   DeviceState& device = device_of(target);
-  if (Recording::of(device) == nullptr) return upload_now(source, target);
+  const Recording* recording = Recording::of(device);
+  if (recording == nullptr) return upload_now(source, target);
+  if (recording->keep == Recording::Keep::Code) return;
   // The bytes may be gone by a replay, so they go to the device now, and each replay copies them from there.
   const Region kept = allocate_like(device, target);
   upload_now(source, kept);
@@ -101,8 +103,10 @@ void download(const Region& source, void* target) {
 
   Lane* const writer = device.lanes.last_writer(source.block->history);
   device.lanes.claim(lane, {&source.block->history, false});
-  note_on_device(device, lane, Activity::Download, "download", source.bytes(),
-                 [&] { lane.queue().download(range_of(source), target); });
+  device.lanes.finish(lane, [&] {
+    note_on_device(device, lane, Activity::Download, "download", source.bytes(),
+                   [&] { lane.queue().download(range_of(source), target); });
+  });
   device.counters.downloaded_bytes += source.bytes();
   if (writer != nullptr) device.lanes.drain_log(*writer);
   device.lanes.drain_log(lane);

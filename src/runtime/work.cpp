@@ -12,24 +12,6 @@ namespace {
 using detail::DeviceState;
 using Kind = GraphNode::Kind;
 
-void read_counts(DeviceState& device, Lane& lane, LaunchWork& launch) {
-  std::array<std::uint32_t, 3> counts{1, 1, 1};
-  device.lanes.claim(lane, {&launch.counts->block->history, false});
-  lane.queue().download(range_of(*launch.counts), counts.data());
-  std::uint64_t total = 0;
-  if (__builtin_mul_overflow(std::uint64_t{counts[0]} * counts[1], counts[2], &total) || total > launch.most_cubes) {
-    // A GPU can tell only at the next sync, so this does the same.
-    lane.log.defer({ErrorKind::KernelFault,
-                    fmt::format("the indirect grid of kernel '{}' has {} x {} x {} cubes, and its Index allows {}. Is "
-                                "the option wide_index missing?",
-                                launch.specialization.name, counts[0], counts[1], counts[2], launch.most_cubes)});
-    total = 0;
-  }
-  if (total == 0) counts = {};
-  std::copy(counts.begin(), counts.end(), launch.cubes.begin());
-  std::copy(counts.begin(), counts.end(), launch.scalars.begin() + detail::kCubeCountScalar);
-}
-
 void dispatch(DeviceState& device, Lane& lane, const LaunchWork& launch, std::size_t buffers) {
   const Specialization& specialization = launch.specialization;
   device.lanes.submit(lane, launch.uses, [&] {
@@ -42,22 +24,19 @@ void dispatch(DeviceState& device, Lane& lane, const LaunchWork& launch, std::si
 
 [[gnu::noinline]] void run_in_full(DeviceState& device, LaunchWork& launch) {
   Lane& lane = current_lane(device);
-  if (launch.counts != nullptr) read_counts(device, lane, launch);
+  if (launch.counts != nullptr) {
+    device.lanes.claim(lane, {&launch.counts->block->history, false});
+    // A GPU can tell only at the next sync, so this does the same.
+    if (const auto failure = read_counts(lane.queue(), launch)) lane.log.defer(*failure);
+  }
   if (const auto& sites = launch.specialization.log_sites) {
-    DeviceLog::Writing log(lane.log, device.backend(), lane.queue());
+    DeviceLog::Writing log(lane.log, device, lane.queue());
     launch.scalars[detail::kLogSiteScalar] = log.add(sites);
     launch.ranges.back() = log.memory();
     dispatch(device, lane, launch, launch.ranges.size());
   } else {
     dispatch(device, lane, launch, launch.ranges.size() - 1);
   }
-}
-
-void enqueue(CommandQueue& queue, const GraphNode& node) {
-  if (node.kind == Kind::Copy) queue.copy(node.source, node.target);
-  if (node.kind == Kind::Fill) queue.fill(node.target, node.pattern);
-  if (node.kind == Kind::StartUpload) queue.start_upload(node.source, node.target);
-  if (node.kind == Kind::StartDownload) queue.start_download(node.source, node.target);
 }
 
 std::pair<Activity, std::string_view> describe(Kind kind) {
@@ -74,6 +53,37 @@ GraphNode Transfer::node() const {
           .source = source.block ? range_of(source) : Range{},
           .target = range_of(target),
           .pattern = std::span(pattern).first(pattern_bytes)};
+}
+
+void NodeList::add(const GraphNode& node) {
+  Dispatch& dispatch = nodes_.emplace_back(node).dispatch;
+  dispatch.buffers = buffers_.emplace_back(dispatch.buffers.begin(), dispatch.buffers.end());
+  dispatch.scalars = scalars_.emplace_back(dispatch.scalars.begin(), dispatch.scalars.end());
+}
+
+void enqueue(CommandQueue& queue, const GraphNode& node) {
+  switch (node.kind) {
+    case Kind::Launch: return queue.launch(*node.program, node.dispatch);
+    case Kind::Copy: return queue.copy(node.source, node.target);
+    case Kind::Fill: return queue.fill(node.target, node.pattern);
+    case Kind::StartUpload: return queue.start_upload(node.source, node.target);
+    case Kind::StartDownload: return queue.start_download(node.source, node.target);
+  }
+}
+
+std::optional<Error> read_counts(CommandQueue& queue, LaunchWork& launch) {
+  std::array<std::uint32_t, 3> counts{1, 1, 1};
+  queue.download(range_of(*launch.counts), counts.data());
+  if (counts[2] != 0 && std::uint64_t{counts[0]} * counts[1] > launch.most_cubes / counts[2]) {
+    launch.cubes = {};
+    return Error(ErrorKind::KernelFault,
+                 fmt::format("the indirect grid of kernel '{}' has {} x {} x {} cubes, and its Index allows {}. Is the "
+                             "option wide_index missing?",
+                             launch.specialization.name, counts[0], counts[1], counts[2], launch.most_cubes));
+  }
+  std::copy(counts.begin(), counts.end(), launch.cubes.begin());
+  std::copy(counts.begin(), counts.end(), launch.scalars.begin() + detail::kCubeCountScalar);
+  return std::nullopt;
 }
 
 void run(DeviceState& device, LaunchWork& launch) {

@@ -49,6 +49,23 @@ struct Transfer {
   [[nodiscard]] GraphNode node() const;
 };
 
+/// Nodes that own their launches' arguments.
+class NodeList {
+ public:
+  void add(const GraphNode& node);
+  [[nodiscard]] std::span<const GraphNode> all() const { return nodes_; }
+
+ private:
+  std::vector<GraphNode> nodes_;
+  std::vector<std::vector<Range>> buffers_;  // The inner vectors' elements stay where they are.
+  std::vector<std::vector<std::uint64_t>> scalars_;
+};
+
+void enqueue(CommandQueue& queue, const GraphNode& node);
+
+/// Sets the cubes of a launch that has `counts`. If there are too many, it sets none and gives the failure.
+std::optional<Error> read_counts(CommandQueue& queue, LaunchWork& launch);
+
 void run(detail::DeviceState& device, LaunchWork& launch);
 void run(detail::DeviceState& device, const Transfer& transfer);
 
@@ -59,6 +76,7 @@ void for_each_box(const DeviceProperties& properties, const LaunchWork& launch, 
   const auto first = launch.scalars.subspan<detail::kFirstCubeScalar, 3>();
   const auto& most = properties.max_cubes;
   const auto& cubes = launch.cubes;
+  if (cubes[0] == 0 || cubes[1] == 0) return;
   Dispatch box{.buffers = launch.ranges.first(buffers), .scalars = launch.scalars};
   for (first[2] = 0; first[2] < cubes[2]; first[2] += box.cubes[2]) {
     for (first[1] = 0; first[1] < cubes[1]; first[1] += box.cubes[1]) {

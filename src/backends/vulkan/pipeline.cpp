@@ -94,16 +94,10 @@ Pipeline::Pipeline(const Context& context, const ir::Kernel& kernel, const spirv
       units(kernel.units),
       interface(shader.interface),
       push_bytes(interface.block_is_uniform ? 0 : interface.block_bytes) {
-  const DeviceProperties& properties = context.capabilities.properties;
-  if (std::cmp_greater(interface.storage_descriptors(), properties.max_buffers)) {
-    fail(ErrorKind::LimitExceeded,
-         "the kernel '{}' needs {} buffers, with the one for what it prints or asserts, and {} binds at most {}", name,
-         interface.storage_descriptors(), properties.name, properties.max_buffers);
-  }
   const std::uint32_t most = context.capabilities.limits.maxUniformBufferRange;
   if (interface.block_bytes > most) {
     fail(ErrorKind::LimitExceeded, "the arguments of the kernel '{}' take {} bytes, and {} allows {}", name,
-         interface.block_bytes, properties.name, most);
+         interface.block_bytes, context.capabilities.properties.name, most);
   }
   set_layout = make_set_layout(context, interface);
   layout = make_layout(context, push_bytes, *set_layout);

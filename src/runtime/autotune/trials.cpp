@@ -12,7 +12,6 @@ namespace {
 
 using runtime::GraphNode;
 using runtime::Timestamp;
-using Kind = GraphNode::Kind;
 
 /// The most memory that goes to the further copies which repeats need.
 constexpr std::uint64_t kMostRepeatedBytes = std::uint64_t{256} << 20U;
@@ -21,16 +20,6 @@ constexpr std::uint64_t kMostRepeatedBytes = std::uint64_t{256} << 20U;
 std::mutex& trial_mutex(const detail::DeviceState& device) {
   static std::array<std::mutex, 16> mutexes;
   return mutexes[device.id % mutexes.size()];
-}
-
-void enqueue(runtime::CommandQueue& queue, const GraphNode& node) {
-  switch (node.kind) {
-    case Kind::Launch: return queue.launch(*node.program, node.dispatch);
-    case Kind::Copy: return queue.copy(node.source, node.target);
-    case Kind::Fill: return queue.fill(node.target, node.pattern);
-    case Kind::StartUpload: return queue.start_upload(node.source, node.target);
-    case Kind::StartDownload: return queue.start_download(node.source, node.target);
-  }
 }
 
 }  // namespace
@@ -162,7 +151,7 @@ void Trials::for_each_node(Commands& commands, Visit visit) {
       continue;
     }
     launch->with_work([&](runtime::LaunchWork& work) {
-      if (work.counts != nullptr) read_counts(work);
+      if (const auto failure = work.counts != nullptr ? read_counts(queue_, work) : std::nullopt) throw Error(*failure);
       const auto& sites = work.specialization.log_sites;
       if (sites) {
         work.ranges.back() = log(lang::kLogWords);
@@ -181,26 +170,9 @@ std::unique_ptr<runtime::NativeGraph> Trials::make_graph(Commands& commands) {
     const auto* launch = std::get_if<runtime::RecordedLaunch>(&command);
     if (launch != nullptr && launch->counts.block) return nullptr;  // The host reads its grid.
   }
-  std::vector<GraphNode> nodes;
-  std::vector<std::vector<runtime::Range>> buffers;  // The inner vectors' elements stay where they are.
-  std::vector<std::vector<std::uint64_t>> scalars;
-  for_each_node(commands, [&](const GraphNode& node) {
-    runtime::Dispatch& dispatch = nodes.emplace_back(node).dispatch;
-    dispatch.buffers = buffers.emplace_back(dispatch.buffers.begin(), dispatch.buffers.end());
-    dispatch.scalars = scalars.emplace_back(dispatch.scalars.begin(), dispatch.scalars.end());
-  });
-  return nodes.empty() ? nullptr : device_.backend().make_graph(nodes);
-}
-
-void Trials::read_counts(runtime::LaunchWork& launch) {
-  std::array<std::uint32_t, 3> counts{1, 1, 1};
-  queue_.download(runtime::range_of(*launch.counts), counts.data());
-  if (counts[2] != 0 && std::uint64_t{counts[0]} * counts[1] > launch.most_cubes / counts[2]) {
-    fail(ErrorKind::KernelFault, "the indirect grid of kernel '{}' has more than the {} cubes that its Index allows",
-         launch.specialization.name, launch.most_cubes);
-  }
-  std::copy(counts.begin(), counts.end(), launch.cubes.begin());
-  std::copy(counts.begin(), counts.end(), launch.scalars.begin() + detail::kCubeCountScalar);
+  runtime::NodeList nodes;
+  for_each_node(commands, [&](const GraphNode& node) { nodes.add(node); });
+  return nodes.all().empty() ? nullptr : device_.backend().make_graph(nodes.all());
 }
 
 runtime::Range Trials::log(std::uint64_t words) const { return {log_.get(), 0, words * sizeof(std::uint32_t)}; }

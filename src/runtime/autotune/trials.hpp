@@ -38,7 +38,6 @@ class Trials {
   Sample measure(Script& script);
   void for_each_node(Commands& commands, Visit visit);
   std::unique_ptr<runtime::NativeGraph> make_graph(Commands& commands);
-  void read_counts(runtime::LaunchWork& launch);
   [[nodiscard]] runtime::Range log(std::uint64_t words) const;
   std::optional<Error> failed_assertion();
 

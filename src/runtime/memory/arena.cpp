@@ -1,6 +1,7 @@
 // Each step takes constant time, and allocates only when there are more spans than ever before.
 #include "runtime/memory/arena.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace cubelet::runtime {
@@ -24,18 +25,22 @@ Span& Arena::cut(Span& span, std::uint64_t bytes) {
   return span;
 }
 
-Span* Arena::take(std::uint64_t bytes) {
+Span* Arena::take(std::uint64_t bytes, Pin pin) {
   constexpr std::uint64_t kMostWaste = 8;  // As a fraction.
+  constexpr std::uint64_t kFarLarger = 4;
   Span* span = free_.find(bytes);
   if (span == nullptr || (pooling_ != Pooling::Split && span->bytes - bytes > bytes / kMostWaste)) return nullptr;
-  free_.remove(*span);
   Chunk& chunk = *span->chunk;
+  if (pin == Pin::Never && chunk.whole != nullptr && chunk.made_for >= kFarLarger * std::max(bytes, kLeastLarge)) {
+    return nullptr;
+  }
+  free_.remove(*span);
   if (std::exchange(chunk.whole, nullptr) != nullptr) in_use_.splice(in_use_.end(), unused_, chunk.self);
   return &cut(*span, bytes);
 }
 
 Span& Arena::add(std::unique_ptr<Allocation> allocation, std::uint64_t chunk_bytes, std::uint64_t bytes) {
-  const auto chunk = in_use_.insert(in_use_.end(), Chunk{this, std::move(allocation), chunk_bytes});
+  const auto chunk = in_use_.insert(in_use_.end(), Chunk{this, std::move(allocation), chunk_bytes, bytes});
   chunk->self = chunk;
   return cut(new_span() = {.chunk = &*chunk, .bytes = chunk_bytes}, bytes);
 }

@@ -11,12 +11,16 @@ namespace cubelet::runtime {
 
 class Arena;
 
+/// Smaller buffers have chunks of their own, so that one which lives long does not pin a large chunk.
+inline constexpr std::uint64_t kLeastLarge = std::uint64_t{1} << 20U;
+
 /// One allocation of the back end.
 struct Chunk {
   Arena* arena;
   std::unique_ptr<Allocation> allocation;
   std::uint64_t bytes;
-  Span* whole = nullptr;  // While none of it is used.
+  std::uint64_t made_for;  // The size of the span that it first held.
+  Span* whole = nullptr;   // While none of it is used.
   std::list<Chunk>::iterator self;
 };
 
@@ -27,8 +31,11 @@ class Arena {
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
 
+  /// Whether a span may be cut from an unused chunk that was made for a far larger one, which will likely be back.
+  enum class Pin : std::uint8_t { Never, IfNeeded };
+
   /// A span of `bytes`, or of a little more where chunks are not split; or null.
-  Span* take(std::uint64_t bytes);
+  Span* take(std::uint64_t bytes, Pin pin);
   /// The same from a new chunk.
   Span& add(std::unique_ptr<Allocation> allocation, std::uint64_t chunk_bytes, std::uint64_t bytes);
   void give_back(Span& span);

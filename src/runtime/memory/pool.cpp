@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "ir/fail.hpp"
 
@@ -10,8 +11,6 @@ namespace cubelet::runtime {
 namespace {
 
 constexpr std::uint64_t kMiB = std::uint64_t{1} << 20U;
-/// Small buffers have chunks of their own, so that one which lives long does not pin a large chunk.
-constexpr std::uint64_t kLeastLarge = kMiB;
 /// A GPU's page.
 constexpr std::uint64_t kChunkStep = 2 * kMiB;
 /// The pool grows by this fraction of what it has, up to a size, unless one buffer needs more.
@@ -36,7 +35,10 @@ Pool::Pool(Backend& backend, Lanes& lanes, std::string name, std::uint64_t limit
 
 Arena& Pool::arena_for(Lane& lane, std::uint64_t bytes) {
   const std::size_t number = 2 * std::size_t{lane.number} + (bytes >= kLeastLarge ? 1 : 0);
-  if (number >= arenas_.size()) arenas_.resize(number + 1);
+  if (number >= arenas_.size()) {
+    arenas_.resize(number + 1);
+    demands_.resize(lane.number + 1);
+  }
   if (!arenas_[number]) arenas_[number] = std::make_unique<Arena>(lane, pooling_);
   return *arenas_[number];
 }
@@ -45,8 +47,11 @@ Span& Pool::allocate(Lane& lane, std::uint64_t asked, History& history) {
   const std::uint64_t bytes = span_size_for(asked);
   Lock lock(mutex_);
   Arena& arena = arena_for(lane, bytes);
-  Span* span = arena.take(bytes);
+  Span* span = arena.take(bytes, Arena::Pin::Never);
   if (span == nullptr) span = &refill(lock, arena, asked);
+  Demand& demand = demands_[lane.number];
+  demand.used += span->bytes;
+  if (demand.used > demand.peak) sum_of_peaks_ += demand.used - std::exchange(demand.peak, demand.used);
   figures_.used += span->bytes;
   figures_.peak_used = std::max(figures_.peak_used, figures_.used);
   history.write = {&lane, arena.tick};
@@ -64,6 +69,7 @@ void Pool::release(Span& span, const History& history) noexcept {
   std::list<Chunk> released;  // It goes after the lock.
   const Lock lock(mutex_);
   figures_.used -= span.bytes;
+  demands_[arena.home.number].used -= span.bytes;
   if (pooling_ == Pooling::None || (pooling_ == Pooling::Whole && !span.chunk->allocation->is_reusable())) {
     figures_.reserved -= span.bytes;
     arena.discard(span, released);
@@ -147,17 +153,21 @@ Span& Pool::refill(Lock& lock, Arena& arena, std::uint64_t asked) {
   const std::uint64_t bytes = span_size_for(asked);
   if (!waiting_.empty()) {
     reclaim(std::max(figures_.peak_used, kLeastWaiting));
-    if (Span* span = arena.take(bytes)) return *span;
+    if (Span* span = arena.take(bytes, Arena::Pin::Never)) return *span;
   }
   const std::uint64_t chunk_bytes = chunk_size_for(bytes);
-  const std::uint64_t peak = std::max(figures_.peak_used, figures_.used + bytes);
+  const Demand demand = demands_[arena.home.number];
+  const std::uint64_t peak = sum_of_peaks_ - demand.peak + std::max(demand.peak, demand.used + bytes);
   const std::uint64_t budget = peak + peak / kSlack + kLeastSlack + waiting_bytes_;
+  if (figures_.reserved + chunk_bytes > budget) {
+    if (Span* span = arena.take(bytes, Arena::Pin::IfNeeded)) return *span;
+  }
   shrink(lock, budget - std::min(budget, chunk_bytes));
   std::string refusal;
   if (Span* span = grow(lock, arena, chunk_bytes, bytes, refusal)) return *span;
 
   reclaim(0);
-  if (Span* span = arena.take(bytes)) return *span;
+  if (Span* span = arena.take(bytes, Arena::Pin::Never)) return *span;
   shrink(lock, 0);
   if (Span* span = grow(lock, arena, bytes, bytes, refusal)) return *span;
   fail(ErrorKind::OutOfMemory, "{} has no room for {} bytes, with {} in use and {} reserved: {}", name_, asked,
@@ -168,6 +178,16 @@ void Pool::trim() {
   Lock lock(mutex_);
   reclaim(0);
   shrink(lock, 0);
+}
+
+void Pool::with_room(detail::Callback<> allocate_elsewhere) {
+  try {
+    return allocate_elsewhere();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::OutOfMemory) throw;
+  }
+  trim();
+  allocate_elsewhere();
 }
 
 void Pool::set_limit(std::uint64_t bytes) {
@@ -183,7 +203,8 @@ Pool::Figures Pool::figures() {
 
 void Pool::reset_peaks() {
   const Lock lock(mutex_);
-  figures_.peak_used = figures_.used;
+  for (Demand& demand : demands_) demand.peak = demand.used;
+  sum_of_peaks_ = figures_.peak_used = figures_.used;
   figures_.peak_reserved = figures_.reserved;
 }
 

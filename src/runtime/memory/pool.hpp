@@ -26,6 +26,8 @@ class Pool {
 
   /// Gives back every chunk that holds no buffer.
   void trim();
+  /// Calls a function that takes the device's memory past the pool. If there is none, trims and calls it again.
+  void with_room(detail::Callback<> allocate_elsewhere);
   /// 0 is no limit.
   void set_limit(std::uint64_t bytes);
   [[nodiscard]] Figures figures();
@@ -38,6 +40,12 @@ class Pool {
   struct Waiting {
     Span* span;
     std::vector<Stamp> stamps;
+  };
+
+  /// Of one lane. Lanes run side by side, so each may keep memory for its own peak, whenever that was.
+  struct Demand {
+    std::uint64_t used = 0;
+    std::uint64_t peak = 0;
   };
 
   // These are called with the lock held. Those that take it drop it to call the back end.
@@ -58,7 +66,9 @@ class Pool {
   Figures figures_;
   std::uint64_t requested_ = 0;                 // What the back end is being asked for right now.
   std::vector<std::unique_ptr<Arena>> arenas_;  // Two for each lane: for small and for large buffers.
-  std::list<Waiting> waiting_;                  // The oldest first.
+  std::vector<Demand> demands_;
+  std::uint64_t sum_of_peaks_ = 0;
+  std::list<Waiting> waiting_;  // The oldest first.
   std::uint64_t waiting_bytes_ = 0;
 };
 

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <exception>
+#include <thread>
+#include <utility>
 
 namespace cubelet::runtime {
 namespace {
@@ -56,7 +58,7 @@ Lane& Lanes::borrow(std::unique_ptr<CommandQueue> queue) {
   const std::lock_guard lock(mutex_);
   Lane& lane = find_or_add(/*with_queue=*/false);
   lane.queue_ = std::move(queue);
-  lane.borrowed_ = true;
+  lane.tenure_ = Lane::Tenure::Borrowed;
   lane.holders_ = 1;
   return lane;
 }
@@ -69,31 +71,45 @@ void Lanes::hold(Lane& lane) {
 
 void Lanes::release(Lane& lane) noexcept {
   if (!many_) return;
-  std::unique_lock lock(mutex_);
-  if (lane.borrowed_ && lane.holders_ == 1) {
-    // The application may destroy its queue now, so nothing may be left to ask of it.
+  Lock lock(mutex_);
+  if (lane.tenure_ == Lane::Tenure::Borrowed && lane.holders_ == 1) {
+    // The application may destroy its queue next, so nothing may be left to ask of it, on any thread.
+    lane.tenure_ = Lane::Tenure::BeingGivenBack;
     lock.unlock();
     lane.log.collect(lane.queue());
     lock.lock();
-    lane.queue_.reset();
+    const std::weak_ptr<CommandQueue> in_use = std::exchange(lane.queue_, nullptr);
     lane.markers_.clear();
     lane.done_ = lane.tick_;
-    lane.borrowed_ = false;
+    lock.unlock();
+    while (!in_use.expired()) std::this_thread::yield();
+    lock.lock();
+    lane.tenure_ = Lane::Tenure::Owned;
   }
   --lane.holders_;
 }
 
+template <class Ready>
+void Lanes::await(Lock& lock, Ready ready) {
+  ++awaiting_;
+  enqueued_.wait(lock, ready);
+  --awaiting_;
+}
+
 Marker Lanes::add_marker(Lane& lane, Timestamp timestamp) {
-  Marker marker{{&lane, lane.tick_}, lane.queue().mark(timestamp)};
+  Marker marker{{&lane, lane.queued()}, lane.queue().mark(timestamp)};
   if (lane.markers_.size() == kMaxMarkers) lane.markers_.pop_front();
   return lane.markers_.emplace_back(std::move(marker));
 }
 
-const Marker& Lanes::marker_after(Stamp stamp) {
+const Marker* Lanes::marker_for(Lock& lock, const Lane& lane, Stamp stamp) {
+  if (is_known(lane, stamp)) return nullptr;
+  await(lock, [&] { return stamp.tick <= stamp.lane->queued(); });
+  if (is_known(lane, stamp)) return nullptr;
   std::deque<Marker>& markers = stamp.lane->markers_;
   if (markers.empty() || markers.back().after.tick < stamp.tick) add_marker(*stamp.lane, Timestamp::No);
-  return *std::partition_point(markers.begin(), markers.end(),
-                               [&](const Marker& marker) { return marker.after.tick < stamp.tick; });
+  return &*std::partition_point(markers.begin(), markers.end(),
+                                [&](const Marker& marker) { return marker.after.tick < stamp.tick; });
 }
 
 bool Lanes::is_known(const Lane& lane, Stamp stamp) {
@@ -111,25 +127,49 @@ void Lanes::wait_unless_seen(Lane& lane, const Marker& marker) {
   lane.seen_[other] = marker.after.tick;
 }
 
-void Lanes::wait_if_needed(Lane& lane, Stamp stamp) {
-  if (!is_known(lane, stamp)) wait_unless_seen(lane, marker_after(stamp));
-}
-
 void Lanes::submit_in_order(Lane& lane, std::span<const Use> uses, detail::Callback<> enqueue) {
-  const std::lock_guard lock(mutex_);
-  for (const Use& use : uses) {
-    const auto wait = [&](Stamp stamp) {
-      if (use.history->foreign && stamp.lane != nullptr && stamp.lane != &lane) stamp.tick = ++stamp.lane->tick_;
-      wait_if_needed(lane, stamp);
-    };
-    use.writes ? use.history->for_each(wait) : wait(use.history->write);
-  }
+  const auto for_each_conflict = [&](auto visit) {
+    for (const Use& use : uses) {
+      const auto visit_other = [&](Stamp stamp) {
+        if (stamp.lane != nullptr && stamp.lane != &lane) visit(stamp, *use.history);
+      };
+      use.writes ? use.history->for_each(visit_other) : visit_other(use.history->write);
+    }
+  };
+  Lock lock(mutex_);
+  await(lock, [&] {
+    bool ready = lane.pending_ == 0;
+    for_each_conflict([&](Stamp stamp, const History& history) {
+      ready &= (history.foreign ? stamp.lane->tick_ : stamp.tick) <= stamp.lane->queued();
+    });
+    return ready;
+  });
+  for_each_conflict([&](Stamp stamp, const History& history) {
+    if (history.foreign) stamp.tick = ++stamp.lane->tick_;
+    if (const Marker* marker = marker_for(lock, lane, stamp)) wait_unless_seen(lane, *marker);
+  });
   // Before the work, since a part of it may be queued even if it throws.
   const Stamp now{&lane, ++lane.tick_};
   for (const Use& use : uses) {
     use.writes || use.history->foreign ? note_write(*use.history, now) : note_read(*use.history, now);
   }
-  enqueue();
+
+  // A driver blocks while its queue is full, and other lanes must go on. But a thread that waits must get its turn.
+  if (awaiting_ != 0) return enqueue();
+  lane.pending_ = now.tick;
+  lock.unlock();
+  const auto settle = [&] {
+    lock.lock();
+    lane.pending_ = 0;
+    if (awaiting_ != 0) enqueued_.notify_all();
+  };
+  try {
+    enqueue();
+  } catch (...) {
+    settle();
+    throw;
+  }
+  settle();
 }
 
 void Lanes::claim(Lane& lane, Use use) {
@@ -137,8 +177,25 @@ void Lanes::claim(Lane& lane, Use use) {
 }
 
 void Lanes::lend(Lane& lane, History& history) {
-  const Use use{&history, true};
-  submit(lane, {&use, 1}, [&] { history.foreign = many_; });
+  if (!many_) return;
+  claim(lane, {&history, true});
+  const std::lock_guard lock(mutex_);
+  history.foreign = true;
+}
+
+void Lanes::finish(Lane& lane, detail::Callback<> wait) {
+  if (!many_) return wait();
+  Lock lock(mutex_);
+  const Stamp all{&lane, lane.queued()};
+  lock.unlock();
+  wait();
+  note_done(all);
+}
+
+void Lanes::note_done(Stamp stamp) {
+  if (!many_) return;
+  const std::lock_guard lock(mutex_);
+  stamp.lane->done_ = std::max(stamp.lane->done_, stamp.tick);
 }
 
 Lane* Lanes::last_writer(const History& history) {
@@ -149,7 +206,8 @@ Lane* Lanes::last_writer(const History& history) {
 
 Marker Lanes::mark(Lane& lane, Timestamp timestamp) {
   if (!many_) return {{&lane, 0}, lane.queue().mark(timestamp)};
-  const std::lock_guard lock(mutex_);
+  Lock lock(mutex_);
+  await(lock, [&] { return lane.pending_ == 0; });
   ++lane.tick_;  // For the waits and the foreign work since the last one.
   return add_marker(lane, timestamp);
 }
@@ -161,12 +219,12 @@ void Lanes::wait_for(Lane& lane, const Marker& marker) {
 
 std::vector<Stamp> Lanes::close(const History& history, Lane& home) noexcept {
   std::vector<Stamp> stamps;
-  const std::lock_guard lock(mutex_);
+  Lock lock(mutex_);
   history.for_each([&](Stamp stamp) {
     if (history.foreign) stamp.tick = ++stamp.lane->tick_;
     stamps.push_back(stamp);
     try {
-      if (!is_known(home, stamp)) marker_after(stamp);
+      marker_for(lock, home, stamp);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): whoever needs the fence tries again, and can throw.
     }
   });
@@ -174,19 +232,24 @@ std::vector<Stamp> Lanes::close(const History& history, Lane& home) noexcept {
 }
 
 bool Lanes::have_passed(std::span<const Stamp> stamps, const Lane& home) {
-  const std::lock_guard lock(mutex_);
+  Lock lock(mutex_);
   return std::all_of(stamps.begin(), stamps.end(), [&](Stamp stamp) {
-    if (is_known(home, stamp)) return true;
-    const Marker& marker = marker_after(stamp);
-    if (!marker.fence->is_done()) return false;
-    stamp.lane->done_ = marker.after.tick;
+    const Marker* marker = marker_for(lock, home, stamp);
+    if (marker == nullptr) return true;
+    if (!marker->fence->is_done()) return false;
+    stamp.lane->done_ = marker->after.tick;
     return true;
   });
 }
 
 std::uint64_t Lanes::join(std::span<const Stamp> stamps, Lane& home) {
-  const std::lock_guard lock(mutex_);
-  for (const Stamp stamp : stamps) wait_if_needed(home, stamp);
+  Lock lock(mutex_);
+  for (const Stamp stamp : stamps) {
+    const Marker* marker = marker_for(lock, home, stamp);
+    if (marker == nullptr) continue;
+    const bool can_wait = home.queue_ && home.tenure_ != Lane::Tenure::BeingGivenBack;
+    can_wait ? wait_unless_seen(home, *marker) : marker->fence->wait();
+  }
   return ++home.tick_;
 }
 
@@ -198,7 +261,7 @@ std::shared_ptr<CommandQueue> Lanes::queue_of(Lane& lane) {
 
 void Lanes::sync(Lane& lane) {
   const std::shared_ptr<CommandQueue> queue = queue_of(lane);
-  if (queue) queue->sync();
+  if (queue) finish(lane, [&] { queue->sync(); });
   lane.log.drain(queue.get());
 }
 

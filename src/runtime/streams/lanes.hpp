@@ -7,6 +7,7 @@
 
 #include <cubelet/lang/detail/callback.hpp>
 
+#include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <vector>
@@ -64,10 +65,16 @@ class Lane {
  private:
   friend class Lanes;
 
+  enum class Tenure : std::uint8_t { Owned, Borrowed, BeingGivenBack };
+
+  /// The last tick whose work is all in the queue.
+  [[nodiscard]] std::uint64_t queued() const { return pending_ != 0 ? pending_ - 1 : tick_; }
+
   std::shared_ptr<CommandQueue> queue_;  // Null once a borrowed one has been given back.
-  bool borrowed_ = false;
+  Tenure tenure_ = Tenure::Owned;
   int holders_ = 0;
   std::uint64_t tick_ = 0;
+  std::uint64_t pending_ = 0;        // The tick of work that a thread is giving the queue right now, or 0.
   std::uint64_t done_ = 0;           // The last tick that is known to have run.
   std::deque<Marker> markers_;       // In rising order.
   std::vector<std::uint64_t> seen_;  // By lane: the last tick that this one has waited for.
@@ -86,7 +93,7 @@ class Lanes {
   void hold(Lane& lane);
   void release(Lane& lane) noexcept;
 
-  /// Has `lane` wait for the work that `uses` conflict with, and calls `enqueue`, which must not wait for the device.
+  /// Has `lane` wait for the work that `uses` conflict with, and calls `enqueue`.
   template <class Enqueue>
   void submit(Lane& lane, std::span<const Use> uses, const Enqueue& enqueue) {
     many_ ? submit_in_order(lane, uses, enqueue) : enqueue();
@@ -95,6 +102,9 @@ class Lanes {
   void claim(Lane& lane, Use use);
   /// Notes that the application will queue work of its own for a block, on `lane`.
   void lend(Lane& lane, History& history);
+  /// Calls `wait`, which waits for all that `lane` has, and remembers that this has run.
+  void finish(Lane& lane, detail::Callback<> wait);
+  void note_done(Stamp stamp);
   [[nodiscard]] Lane* last_writer(const History& history);
 
   Marker mark(Lane& lane, Timestamp timestamp);
@@ -117,20 +127,26 @@ class Lanes {
   [[nodiscard]] std::vector<Lane*> all();
 
  private:
+  using Lock = std::unique_lock<std::mutex>;
+
   void submit_in_order(Lane& lane, std::span<const Use> uses, detail::Callback<> enqueue);
   std::shared_ptr<CommandQueue> queue_of(Lane& lane);
 
-  // These are called with the mutex held.
+  // These are called with the mutex held. Those that take the lock may drop it for a while.
   Lane& find_or_add(bool with_queue);
+  template <class Ready>
+  void await(Lock& lock, Ready ready);
   Marker add_marker(Lane& lane, Timestamp timestamp);
-  const Marker& marker_after(Stamp stamp);
-  void wait_if_needed(Lane& lane, Stamp stamp);
-  void wait_unless_seen(Lane& lane, const Marker& marker);
+  /// Null if `lane` need not wait for the stamp.
+  const Marker* marker_for(Lock& lock, const Lane& lane, Stamp stamp);
+  static void wait_unless_seen(Lane& lane, const Marker& marker);
   [[nodiscard]] static bool is_known(const Lane& lane, Stamp stamp);
 
   Backend& backend_;
   const bool many_;
   std::mutex mutex_;
+  std::condition_variable enqueued_;
+  int awaiting_ = 0;
   std::deque<Lane> lanes_;
   Lane* first_;
 };

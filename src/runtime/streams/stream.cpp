@@ -10,6 +10,7 @@ using detail::StreamState;
 using runtime::Timestamp;
 
 Event runtime::make_event(DeviceState& device, Lane& lane, Timestamp timestamp) {
+  if (timestamp == Timestamp::No) lane.log.start_peek(device.backend(), lane.queue());
   return Internals::make<Event>(
       std::make_shared<const detail::EventState>(device.shared_from_this(), device.lanes.mark(lane, timestamp)));
 }
@@ -24,7 +25,9 @@ void Event::wait() const {
   if (!state_) return;
   runtime::refuse_if_recording(*state_->device, "a wait for an event");
   state_->marker.fence->wait();
-  state_->device->lanes.drain_log(*state_->marker.after.lane);
+  const runtime::Stamp after = state_->marker.after;
+  state_->device->lanes.note_done(after);
+  if (after.lane->log.has_news()) state_->device->lanes.drain_log(*after.lane);
 }
 
 double Timing::seconds() const {

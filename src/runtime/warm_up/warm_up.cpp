@@ -88,7 +88,7 @@ void runtime::request_build(detail::DeviceState& device, Specialization& target)
 WarmUp Device::warm_up(detail::Callback<> work) const {
   Specializations targets;
   {
-    runtime::Recording recording(*state_, "Device::warm_up");
+    runtime::Recording recording(*state_, "Device::warm_up", runtime::Recording::Keep::Code);
     work();
     targets = runtime::specializations_of(recording.commands);
   }

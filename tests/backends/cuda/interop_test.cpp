@@ -94,6 +94,19 @@ TEST_F(CudaInterop, WrongImportsAreNamed) {
                      [&] { cuda::import_stream(card(), CU_STREAM_PER_THREAD); }));
 }
 
+TEST_F(CudaInterop, AGraphFillsAndCopiesMoreThan32BitsCount) {
+  constexpr std::size_t kBytes = (std::size_t{1} << 32U) + 5;
+  if (card().properties().memory_bytes < 3 * kBytes) GTEST_SKIP() << "the card has too little memory";
+  const auto x = card().zeros<std::uint8_t>(kBytes);
+  const auto y = card().zeros<std::uint8_t>(kBytes);
+  const Graph graph = card().capture([&] {
+    x.fill(7);
+    card().copy(x, y);
+  });
+  graph.replay();
+  EXPECT_EQ(y.slice(kBytes - 9, 9).download(), std::vector<std::uint8_t>(9, 7));
+}
+
 TEST(CudaInteropWithNoCard, RefusesAnotherKindOfDevice) {
   EXPECT_TRUE(throws(ErrorKind::InvalidArgument, {"cuda::context_of", "check"},
                      [] { cuda::context_of(Device::open("check")); }));

@@ -155,6 +155,12 @@ class Queue final : public runtime::CommandQueue, Counted {
     add({GraphNode::Kind::Fill, {}, {}, {}, target, pattern});
   }
   void launch(const runtime::Program& program, const runtime::Dispatch& dispatch) override {
+    using Gate = LazyControls::Gate;
+    std::atomic<Gate>& gate = machine_.controls->next_launch;
+    if (Gate closed = Gate::Closed; gate.compare_exchange_strong(closed, Gate::Holding)) {
+      gate.notify_all();
+      gate.wait(Gate::Holding);
+    }
     add({GraphNode::Kind::Launch, &program, dispatch});
   }
   void replay(runtime::NativeGraph& graph) override {

@@ -11,6 +11,10 @@ namespace cubelet::test {
 
 /// What a test can see and change of a lazy device. It outlives the device.
 struct LazyControls {
+  /// A closed gate holds the next launch within the back end, as a full queue does, until it is opened.
+  enum class Gate : std::uint8_t { Open, Closed, Holding };
+
+  std::atomic<Gate> next_launch{Gate::Open};
   std::atomic<std::int64_t> calls{0};
   std::atomic<std::int64_t> failing_call{-1};  // The call with this number throws.
   std::atomic<std::int64_t> live_objects{0};

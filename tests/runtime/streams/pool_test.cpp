@@ -113,6 +113,34 @@ TEST_F(ModelPool, StaysBoundedWhenTheHostRunsFarAheadOfAnotherStream) {
   EXPECT_EQ(y.download(), ramp(100));
 }
 
+TEST_F(ModelPool, EachStreamKeepsItsOwnTemporaries) {
+  const std::array streams{Stream(device), Stream(device)};
+  const auto turn = [&] {
+    for (const Stream& stream : streams) on(stream, [&] { std::ignore = device.empty<std::uint8_t>(64 * kMiB); });
+  };
+  turn();
+  const std::int64_t calls = controls->calls;
+  turn();
+  EXPECT_EQ(controls->calls, calls);
+}
+
+TEST_F(ModelPool, MakesRoomForWhatIsNoBuffer) {
+  controls->free_bytes = 8 * kMiB;
+  const Buffer<int> x = device.upload(std::array{1});
+  std::ignore = device.empty<std::uint8_t>(6 * kMiB);
+  device.launch(kRequirePositive, {}, x, x);  // Its log takes a mebibyte.
+  EXPECT_EQ(x.download()[0], 1);
+}
+
+TEST_F(Pool, AWarmUpHoldsNoTemporaries) {
+  const auto layers = [&] {
+    for (int layer = 0; layer < 10; ++layer) increase(device.upload(std::vector<int>(kMiB)), 1);
+  };
+  device.warm_up(layers).wait();
+  EXPECT_EQ(device.stats().peak_used_bytes, 4 * kMiB);
+  EXPECT_EQ(device.stats().uploaded_bytes, 0);
+}
+
 /// It has no memory behind its allocations.
 class Hollow final : public CollectingBackend {
  public:
@@ -122,6 +150,17 @@ class Hollow final : public CollectingBackend {
  private:
   runtime::Pooling pooling_;
 };
+
+TEST(PoolPolicy, SmallBuffersThatStayDoNotPinALargeTemporarysMemory) {
+  const Device device = runtime::make_device(std::make_unique<Hollow>(runtime::Pooling::Split));
+  std::vector<Bytes> kept;
+  for (int turn = 0; turn < 2000; ++turn) {
+    std::ignore = device.empty<std::uint8_t>(1'000'000'000);
+    kept.push_back(device.empty<std::uint8_t>(2 * kMiB));
+    const Stats stats = device.stats();
+    ASSERT_LT(static_cast<double>(stats.peak_reserved_bytes), 1.3 * static_cast<double>(stats.peak_used_bytes)) << turn;
+  }
+}
 
 TEST(PoolPolicy, ReservesLittleMoreThanThePeakInUse) {
   for (const runtime::Pooling pooling : {runtime::Pooling::Split, runtime::Pooling::Whole}) {

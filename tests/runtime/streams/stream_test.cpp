@@ -192,6 +192,50 @@ TEST_F(Lanes, AWaitReachesNoFurtherThanTheEventAfterTheWrite) {
   EXPECT_FALSE(later.is_done());
 }
 
+TEST_F(Lanes, WorkThatWasWaitedForHoldsUpNoOtherStream) {
+  const Buffer<int> x = device.upload(ramp(10));
+  const Buffer<int> y = device.upload(ramp(10));
+  device.sync();
+  increase(x, 1);
+  on(Stream(device), [&] { increase(y, 1); });
+  EXPECT_EQ(controls->waits, 0);
+}
+
+TEST_F(Lanes, AnEventWaitsForNoLaterWorkThoughKernelsAssert) {
+  const Buffer<int> x = device.upload(std::array{1});
+  std::array<Event, 2> frames;
+  for (Event& frame : frames) {
+    device.launch(kRequirePositive, {}, x, x);
+    frame = device.stream().record();
+  }
+  frames[0].wait();
+  EXPECT_FALSE(frames[1].is_done());
+}
+
+TEST_F(Lanes, AFullQueueHoldsUpNoOtherThread) {
+  const Buffer<int> x = device.zeros<int>(1);
+  const Buffer<int> y = device.zeros<int>(1);
+  increase(y, 1);
+  controls->next_launch = LazyControls::Gate::Closed;
+  std::thread blocked([&] { increase(x, 1); });
+  controls->next_launch.wait(LazyControls::Gate::Closed);
+  increase(y, 1);
+  EXPECT_EQ(y.download()[0], 2);
+  controls->next_launch = LazyControls::Gate::Open;
+  controls->next_launch.notify_all();
+  EXPECT_EQ(x.download()[0], 1);
+  blocked.join();
+}
+
+TEST_F(Lanes, ABufferOutlivesTheBorrowedStreamThatMadeIt) {
+  const Buffer<int> y = device.empty<int>(4);
+  Buffer<int> x;
+  on(borrow_stream(device), [&] { x = device.upload(ramp(4)); });
+  add(std::exchange(x, {}), y, 1);
+  device.trim();
+  EXPECT_EQ(y.download(), ramp(4, 1));
+}
+
 TEST_F(Lanes, ThreadsThatEndLeaveTheirQueueToTheNext) {
   const Buffer<int> y = device.zeros<int>(1);
   for (int turn = 0; turn < 10; ++turn) std::thread([&] { increase(y, 1); }).join();
