@@ -28,8 +28,8 @@ void run_branch_to(Op op, std::uint64_t takers) {
   ir::verify(kernel);
 
   const std::unique_ptr<runtime::Backend> backend = open({});
-  backend->launch(*backend->compile(kernel, {}), {.cubes = {1, 1, 1}});
-  backend->sync();
+  backend->queue().launch(*backend->compile(kernel, {}), {.cubes = {1, 1, 1}});
+  backend->queue().sync();
 }
 
 void expect_missed(Op op, std::uint64_t takers, const std::string& name) {

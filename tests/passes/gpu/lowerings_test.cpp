@@ -64,12 +64,12 @@ Bytes run(const ir::Kernel& kernel, std::uint32_t offset, std::uint32_t skew, co
   const std::array allocations{device->allocate(kBytes), device->allocate(kBytes)};
   std::vector<runtime::Range> ranges;
   for (const auto& allocation : allocations) {
-    device->upload(bytes.data(), {allocation.get(), 0, kBytes});
+    device->queue().upload(bytes.data(), {allocation.get(), 0, kBytes});
     ranges.push_back({allocation.get(), offset, kBytes - offset});
   }
   const std::vector<std::uint64_t> scalars(kFirstSkewParameter + ranges.size(), skew);
-  device->launch(*device->compile(kernel, {}), {{1, 1, 1}, ranges, scalars});
-  device->download({allocations[1].get(), 0, kBytes}, bytes.data());
+  device->queue().launch(*device->compile(kernel, {}), {{1, 1, 1}, ranges, scalars});
+  device->queue().download({allocations[1].get(), 0, kBytes}, bytes.data());
   return bytes;
 }
 
@@ -262,9 +262,9 @@ void expect_fused(DType type, const DeviceProperties& properties) {
   const auto device = check::open({});
   const auto allocation = device->allocate(cases.size() * sizeof cases[0]);
   const runtime::Range range{allocation.get(), 0, cases.size() * sizeof cases[0]};
-  device->upload(cases.data(), range);
-  device->launch(*device->compile(emulated, {}), {{cases.size(), 1, 1}, {&range, 1}, {}});
-  device->download(range, cases.data());
+  device->queue().upload(cases.data(), range);
+  device->queue().launch(*device->compile(emulated, {}), {{cases.size(), 1, 1}, {&range, 1}, {}});
+  device->queue().download(range, cases.data());
   for (const auto& [a, b, c, result] : cases) {
     const Float fused = std::fma(a, b, c);
     const bool same =
