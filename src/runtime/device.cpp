@@ -36,7 +36,7 @@ const DeviceProperties& Device::properties() const { return state_->properties; 
 Stats Device::stats() const {
   const runtime::Counters& counters = state_->counters;
   const runtime::Pool::Figures memory = state_->pool.figures();
-  const std::uint64_t launches = counters.launches;
+  const std::uint64_t launches = counters.launches.get();
   return {.launches = launches,
           .compilations = counters.compilations,
           .disk_hits = counters.disk_hits,
@@ -52,10 +52,11 @@ Stats Device::stats() const {
 
 void Device::reset_stats() const {
   runtime::Counters& counters = state_->counters;
-  for (auto* counter : {&counters.launches, &counters.cold_launches, &counters.compilations, &counters.disk_hits,
-                        &counters.tunings, &counters.uploaded_bytes, &counters.downloaded_bytes}) {
+  for (auto* counter : {&counters.cold_launches, &counters.compilations, &counters.disk_hits, &counters.tunings,
+                        &counters.uploaded_bytes, &counters.downloaded_bytes}) {
     *counter = 0;
   }
+  counters.launches.reset();
   state_->pool.reset_peaks();
 }
 

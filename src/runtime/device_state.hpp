@@ -17,10 +17,36 @@ namespace cubelet::runtime {
 class Store;
 class Timeline;
 
+/// A count that the thread which made it raises with no locked instruction. One of those waits for the commands that a
+/// driver has just written, and so costs a launch more than its checks do.
+class LaunchCount {
+ public:
+  void add(std::uint64_t count) {
+    if (owner_ == &thread_mark_) {
+      own_.store(own_.load(std::memory_order_relaxed) + count, std::memory_order_relaxed);
+    } else {
+      others_ += count;
+    }
+  }
+  [[nodiscard]] std::uint64_t get() const {
+    const std::uint64_t before = before_reset_;
+    return own_ + others_ - before;
+  }
+  void reset() { before_reset_ = own_ + others_; }
+
+ private:
+  static inline constinit thread_local char thread_mark_ = 0;
+
+  const char* owner_ = &thread_mark_;
+  std::atomic<std::uint64_t> own_{0};
+  std::atomic<std::uint64_t> others_{0};
+  std::atomic<std::uint64_t> before_reset_{0};
+};
+
 struct Counters {
   using Counter = std::atomic<std::uint64_t>;
 
-  Counter launches{0};
+  LaunchCount launches;
   Counter cold_launches{0};  // Those that had to wait for their code.
   Counter compilations{0};
   Counter disk_hits{0};

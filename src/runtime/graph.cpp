@@ -136,7 +136,7 @@ void GraphState::replay_native(runtime::Lane& lane) {
   device_->lanes.submit(lane, uses_, [&] {
     note_on_device(*device_, lane, runtime::Activity::Replay, "graph", 0, [&] { lane.queue().replay(*native_); });
   });
-  device_->counters.launches += totals_.launches;
+  device_->counters.launches.add(totals_.launches);
   device_->counters.uploaded_bytes += totals_.uploaded_bytes;
   device_->counters.downloaded_bytes += totals_.downloaded_bytes;
 }

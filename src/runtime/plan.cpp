@@ -63,7 +63,7 @@ std::uint64_t volume(const Dim3& extents) { return times(times(extents.x, extent
 }
 
 /// Alignment has two classes, that of a whole vector and that of one element, so that slices seldom recompile.
-std::uint32_t alignment_of(const detail::Call::BufferArgument& buffer) {
+[[gnu::always_inline]] inline std::uint32_t alignment_of(const detail::Call::BufferArgument& buffer) {
   const auto lowest_bit = [](std::uint32_t bytes) {
     return std::uint32_t{1} << std::countr_zero(bytes | ir::kMaxAlignment);
   };
@@ -79,9 +79,8 @@ constexpr std::uint64_t pack(std::uint64_t a, std::uint64_t b, std::uint64_t c, 
 
 }  // namespace
 
-// One function, with no call on the way of a good launch.
-[[gnu::flatten]] Plan::Plan(const detail::DeviceState& device, const detail::Launch& launch)
-    : device_(device), launch_(launch) {
+// Its steps are inlined, so that a good launch makes few calls.
+Plan::Plan(const detail::DeviceState& device, const detail::Launch& launch) : device_(device), launch_(launch) {
   try {
     launch.bind(call);
     if (launch.cubes != nullptr) bind_indirect_grid();
@@ -112,9 +111,11 @@ constexpr std::uint64_t pack(std::uint64_t a, std::uint64_t b, std::uint64_t c, 
   call.add_buffer(counts, detail::kFormOf<std::uint32_t>, 0, 1, /*writable=*/false);
 }
 
-bool Plan::loops_over_cubes() const { return indirect_axes_ != 0 && !device_.runs_on_host; }
+[[gnu::always_inline]] inline bool Plan::loops_over_cubes() const {
+  return indirect_axes_ != 0 && !device_.runs_on_host;
+}
 
-void Plan::resolve_grid() {
+[[gnu::always_inline]] inline void Plan::resolve_grid() {
   const DeviceProperties& properties = device_.properties;
   Dim3 count = loops_over_cubes() ? Dim3(kIndirectCubes) : launch_.grid.cubes;
   Dim3 units = launch_.grid.units;
@@ -138,7 +139,7 @@ void Plan::resolve_grid() {
   scalars[2] = cubes[2] = count.z;
 }
 
-void Plan::resolve_buffers() {
+[[gnu::always_inline]] inline void Plan::resolve_buffers() {
   const DeviceProperties& properties = device_.properties;
   const auto buffers = call.buffers.all();
   for (std::uint32_t number = 0; number < buffers.size(); ++number) {
@@ -181,14 +182,14 @@ lang::BufferParameter Plan::buffer_parameter(std::uint32_t number) const {
           buffer.length};
 }
 
-bool Plan::is_split() const {
+[[gnu::always_inline]] inline bool Plan::is_split() const {
   // Where everyday grids pass the limit, a kernel is always ready for it, so that a new length compiles nothing.
   const auto& most = device_.properties.max_cubes;
   if (indirect_axes_ != 0) return !loops_over_cubes();
   return most[0] < kLeastWideSize - 1 || cubes[0] > most[0] || cubes[1] > most[1] || cubes[2] > most[2];
 }
 
-void Plan::finish_key() {
+[[gnu::always_inline]] inline void Plan::finish_key() {
   wide_index_ = launch_.options.wide_index || call.largest_size >= kLeastWideSize;
   if (wide_index_ && !device_.properties.has_int64) {
     fail(ErrorKind::Unsupported, "it needs a 64-bit Index (its largest size is {}), and {} has no 64-bit integers",

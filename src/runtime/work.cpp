@@ -98,7 +98,7 @@ void run(DeviceState& device, LaunchWork& launch) {
     device.lanes.first().queue().launch(*specialization.program,
                                         {launch.cubes, launch.ranges.first(launch.uses.size()), launch.scalars});
   }
-  device.counters.launches.fetch_add(1, std::memory_order_relaxed);
+  device.counters.launches.add(1);
 }
 
 void run(DeviceState& device, const Transfer& transfer) {

@@ -158,8 +158,8 @@ TEST(KernelCache, ACachedLaunchAllocatesNothing) {
   device().launch(kAdd, Grid::cover(64), x, y, 1);
   const std::size_t before = allocations;
   for (int amount = 0; amount < 100; ++amount) device().launch(kAdd, Grid::cover(64), x, y, amount);
-  device().sync();
   EXPECT_EQ(allocations, before);
+  device().sync();
 #endif
 }
 

@@ -31,7 +31,15 @@ void tell_perf(std::string_view object, const std::string& symbol, const void* a
 class Linker {
  public:
   Linker() {
-    check(llvm_.OrcCreateLLJIT(&jit_, nullptr));
+    LLVMOrcLLJITBuilderRef builder = llvm_.OrcCreateLLJITBuilder();
+    // The default linker of this version looks for LLVM's own symbols among the process's, where ours are not.
+    if (llvm_.major_version == 17) {
+      const auto older_linker = [](void* /*context*/, LLVMOrcExecutionSessionRef session, const char* /*triple*/) {
+        return llvm_library().OrcCreateRTDyldObjectLinkingLayerWithSectionMemoryManager(session);
+      };
+      llvm_.OrcLLJITBuilderSetObjectLinkingLayerCreator(builder, older_linker, nullptr);
+    }
+    check(llvm_.OrcCreateLLJIT(&jit_, builder));  // It takes the builder.
     session_ = llvm_.OrcLLJITGetExecutionSession(jit_);
   }
 

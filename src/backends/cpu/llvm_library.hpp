@@ -5,51 +5,55 @@
 #include <llvm-c/Core.h>
 #include <llvm-c/IRReader.h>
 #include <llvm-c/LLJIT.h>
+#include <llvm-c/OrcEE.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
 #include <string>
 
 // The functions that are used, without their prefix. Each has had one signature since LLVM 16.
-#define CUBELET_LLVM_FUNCTIONS(X)                     \
-  X(GetVersion)                                       \
-  X(DisposeMessage)                                   \
-  X(GetErrorMessage)                                  \
-  X(DisposeErrorMessage)                              \
-  X(ConsumeError)                                     \
-  X(ContextCreate)                                    \
-  X(ContextDispose)                                   \
-  X(ContextSetDiagnosticHandler)                      \
-  X(GetDiagInfoSeverity)                              \
-  X(GetDiagInfoDescription)                           \
-  X(CreateMemoryBufferWithMemoryRangeCopy)            \
-  X(GetBufferStart)                                   \
-  X(GetBufferSize)                                    \
-  X(DisposeMemoryBuffer)                              \
-  X(ParseIRInContext)                                 \
-  X(VerifyModule)                                     \
-  X(DisposeModule)                                    \
-  X(SetTarget)                                        \
-  X(SetModuleDataLayout)                              \
-  X(GetHostCPUName)                                   \
-  X(GetHostCPUFeatures)                               \
-  X(GetTargetFromTriple)                              \
-  X(CreateTargetMachine)                              \
-  X(DisposeTargetMachine)                             \
-  X(CreateTargetDataLayout)                           \
-  X(DisposeTargetData)                                \
-  X(TargetMachineEmitToMemoryBuffer)                  \
-  X(CreatePassBuilderOptions)                         \
-  X(DisposePassBuilderOptions)                        \
-  X(RunPasses)                                        \
-  X(OrcCreateLLJIT)                                   \
-  X(OrcLLJITGetExecutionSession)                      \
-  X(OrcExecutionSessionCreateBareJITDylib)            \
-  X(OrcCreateDynamicLibrarySearchGeneratorForProcess) \
-  X(OrcJITDylibAddGenerator)                          \
-  X(OrcJITDylibClear)                                 \
-  X(OrcLLJITMangleAndIntern)                          \
-  X(OrcLLJITAddObjectFile)                            \
+#define CUBELET_LLVM_FUNCTIONS(X)                              \
+  X(GetVersion)                                                \
+  X(DisposeMessage)                                            \
+  X(GetErrorMessage)                                           \
+  X(DisposeErrorMessage)                                       \
+  X(ConsumeError)                                              \
+  X(ContextCreate)                                             \
+  X(ContextDispose)                                            \
+  X(ContextSetDiagnosticHandler)                               \
+  X(GetDiagInfoSeverity)                                       \
+  X(GetDiagInfoDescription)                                    \
+  X(CreateMemoryBufferWithMemoryRangeCopy)                     \
+  X(GetBufferStart)                                            \
+  X(GetBufferSize)                                             \
+  X(DisposeMemoryBuffer)                                       \
+  X(ParseIRInContext)                                          \
+  X(VerifyModule)                                              \
+  X(DisposeModule)                                             \
+  X(SetTarget)                                                 \
+  X(SetModuleDataLayout)                                       \
+  X(GetHostCPUName)                                            \
+  X(GetHostCPUFeatures)                                        \
+  X(GetTargetFromTriple)                                       \
+  X(CreateTargetMachine)                                       \
+  X(DisposeTargetMachine)                                      \
+  X(CreateTargetDataLayout)                                    \
+  X(DisposeTargetData)                                         \
+  X(TargetMachineEmitToMemoryBuffer)                           \
+  X(CreatePassBuilderOptions)                                  \
+  X(DisposePassBuilderOptions)                                 \
+  X(RunPasses)                                                 \
+  X(OrcCreateLLJITBuilder)                                     \
+  X(OrcLLJITBuilderSetObjectLinkingLayerCreator)               \
+  X(OrcCreateRTDyldObjectLinkingLayerWithSectionMemoryManager) \
+  X(OrcCreateLLJIT)                                            \
+  X(OrcLLJITGetExecutionSession)                               \
+  X(OrcExecutionSessionCreateBareJITDylib)                     \
+  X(OrcCreateDynamicLibrarySearchGeneratorForProcess)          \
+  X(OrcJITDylibAddGenerator)                                   \
+  X(OrcJITDylibClear)                                          \
+  X(OrcLLJITMangleAndIntern)                                   \
+  X(OrcLLJITAddObjectFile)                                     \
   X(OrcExecutionSessionLookup)
 
 namespace cubelet::cpu {

@@ -14,10 +14,10 @@ constexpr std::uint64_t kMiB = std::uint64_t{1} << 20U;
 /// A GPU's page.
 constexpr std::uint64_t kChunkStep = 2 * kMiB;
 /// The pool grows by this fraction of what it has, up to a size, unless one buffer needs more.
-constexpr std::uint64_t kGrowth = 16;
+constexpr std::uint64_t kGrowth = 32;
 constexpr std::uint64_t kMostGrowth = 512 * kMiB;
 /// Before it grows, it gives back unused chunks that would take it past the peak in use by this fraction and size.
-constexpr std::uint64_t kSlack = 8;
+constexpr std::uint64_t kSlack = 16;
 constexpr std::uint64_t kLeastSlack = 8 * kMiB;
 /// Spans wait for other lanes up to the peak in use or this size. Past that, their own lane waits on the device.
 constexpr std::uint64_t kLeastWaiting = 64 * kMiB;

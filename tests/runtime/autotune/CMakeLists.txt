@@ -1,1 +1,1 @@
-cubelet_add_device_tests(autotune)
+cubelet_add_device_tests(autotune RUNTIME)

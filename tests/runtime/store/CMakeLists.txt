@@ -1,1 +1,1 @@
-cubelet_add_device_tests(store)
+cubelet_add_device_tests(store RUNTIME)

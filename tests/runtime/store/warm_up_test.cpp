@@ -19,7 +19,8 @@ class Gate {
     changed_.notify_all();
     if (name.starts_with("slow")) changed_.wait(lock, [&] { return open_; });
     if (name == "bad") throw Error(ErrorKind::Compilation, "the compiler is displeased");
-    if (name == "large" && arrivals_[name] == 1) throw Error(ErrorKind::OutOfMemory, "no room for now");
+    // Twice, since a build trims the pool and tries again.
+    if (name == "large" && arrivals_[name] <= 2) throw Error(ErrorKind::OutOfMemory, "no room for now");
   }
   void await(const std::string& name) {
     std::unique_lock lock(mutex_);
