@@ -62,7 +62,7 @@ std::string temporary_beside(const std::string& path) {
 }
 
 /// Renaming would put a file in the place of a device, too.
-const std::string& replaceable(const std::string& path) {
+std::string replaceable(std::string path) {
   if (struct stat status{}; stat(path.c_str(), &status) == 0) require_regular(status);
   return path;
 }

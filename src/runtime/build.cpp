@@ -24,13 +24,21 @@ Store::Key key_of(const DeviceState& device, const Specialization& target, const
 
 /// Whether there was stored code, and the back end took it.
 bool load(DeviceState& device, Specialization& target, const Toolchain& toolchain) {
-  const std::optional<std::string> code = device.store->find(key_of(device, target, toolchain));
+  const auto takes = [&](const std::string& code) {
+    try {
+      note_on_host(device.timeline.get(), Activity::Load, target.name,
+                   [&] { target.program = device.backend().load(*target.kernel, code); });
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  };
+  const Store::Key key = key_of(device, target, toolchain);
+  const std::optional<std::string> code = device.store->find(key);
   if (!code) return false;
-  try {
-    note_on_host(device.timeline.get(), Activity::Load, target.name,
-                 [&] { target.program = device.backend().load(*target.kernel, *code); });
-  } catch (const Error&) {
-    return false;
+  if (!takes(*code)) {
+    const std::optional<std::string> bundled = device.store->find_in_bundles(key);
+    if (!bundled || bundled == code || !takes(*bundled)) return false;
   }
   ++device.counters.disk_hits;
   if (toolchain.loading_compiles) ++device.counters.compilations;

@@ -23,6 +23,7 @@ DeviceLog::Writing::Writing(DeviceLog& log, detail::DeviceState& device, Command
     queue.fill({allocation.get(), 0, memory().bytes}, kZeroWord);
     log.memory_ = std::move(allocation);
   }
+  ++log.writings_;
   log.in_use_.store(true, std::memory_order_release);
 }
 
@@ -66,6 +67,22 @@ bool DeviceLog::has_news() {
   return first[lang::kLogUsed] != 0 || first[lang::kLogFailedSite] != 0;
 }
 
+void DeviceLog::wait_and_drain(Backend& backend, CommandQueue& queue, detail::Callback<> wait) {
+  if (!is_in_use()) return wait();
+  const std::uint64_t before = writings_;
+  start_peek(backend, queue);
+  wait();
+  if (has_news()) return drain(&queue);
+  const std::lock_guard lock(mutex_);
+  if (writings_ == before && !failure_) forget_sites();
+}
+
+void DeviceLog::forget_sites() {
+  sites_.clear();
+  first_site_.clear();
+  in_use_.store(false, std::memory_order_release);
+}
+
 void DeviceLog::collect(CommandQueue& queue) noexcept {
   try {
     queue.sync();
@@ -90,8 +107,7 @@ void DeviceLog::read(CommandQueue& queue) {
   }
   if (log[lang::kLogUsed] != 0 || log[lang::kLogFailedSite] != 0) queue.fill(words(log.size()), kZeroWord);
   const std::vector<Site> sites = std::exchange(sites_, {});
-  first_site_.clear();
-  in_use_.store(false, std::memory_order_release);
+  forget_sites();
 
   // A 0 is where a record did not fit. Anything else that makes no sense is from a wild store in an unchecked launch.
   const auto find = [&](std::uint32_t number) {

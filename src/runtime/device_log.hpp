@@ -1,6 +1,8 @@
 // Collects what kernels print, and the first assertion that fails.
 #pragma once
 
+#include <cubelet/lang/detail/callback.hpp>
+
 #include <atomic>
 #include <mutex>
 #include <optional>
@@ -49,6 +51,8 @@ class DeviceLog {
   /// work before it left anything to drain.
   void start_peek(Backend& backend, CommandQueue& queue);
   [[nodiscard]] bool has_news();
+  /// Calls `wait`, which waits for the queue, and drains. With nothing in the log, that takes no second wait.
+  void wait_and_drain(Backend& backend, CommandQueue& queue, detail::Callback<> wait);
   /// Has the next `drain` throw this, unless it has an earlier failure.
   void defer(const Error& failure);
   /// Waits for the queue, and keeps its failure for the next `drain`.
@@ -61,10 +65,12 @@ class DeviceLog {
   };
 
   void read(CommandQueue& queue);
+  void forget_sites();
   [[nodiscard]] Range words(std::uint64_t count) const { return {memory_.get(), 0, count * sizeof(std::uint32_t)}; }
 
   std::mutex mutex_;
   std::atomic<bool> in_use_{false};
+  std::atomic<std::uint64_t> writings_{0};
   std::optional<Error> failure_;
   std::unique_ptr<Allocation> memory_;
   std::unique_ptr<Allocation> peeked_;

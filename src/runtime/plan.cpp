@@ -237,7 +237,7 @@ LaunchWork Plan::work(const Specialization& specialization) {
                   .uses = {storage_.uses.data(), buffers},
                   .scalars = call.scalars.all()};
   if (indirect_axes_ != 0 && !loops_over_cubes()) {
-    const auto units = static_cast<std::uint64_t>(units_[0] * units_[1] * units_[2]);
+    const auto units = volume({units_[0], units_[1], units_[2]});
     work.counts = launch_.cubes;
     work.most_cubes = (wide_index_ ? kMostUnitsInGrid : kLeastWideSize - 1) / units;
   }

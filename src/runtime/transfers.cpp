@@ -103,13 +103,15 @@ void download(const Region& source, void* target) {
 
   Lane* const writer = device.lanes.last_writer(source.block->history);
   device.lanes.claim(lane, {&source.block->history, false});
-  device.lanes.finish(lane, [&] {
+  const auto wait = [&] {
     note_on_device(device, lane, Activity::Download, "download", source.bytes(),
                    [&] { lane.queue().download(range_of(source), target); });
+  };
+  lane.log.wait_and_drain(device.backend(), lane.queue(), [&] {
+    device.lanes.finish(lane, wait);
+    device.counters.downloaded_bytes += source.bytes();
+    if (writer != nullptr && writer != &lane) device.lanes.drain_log(*writer);
   });
-  device.counters.downloaded_bytes += source.bytes();
-  if (writer != nullptr) device.lanes.drain_log(*writer);
-  device.lanes.drain_log(lane);
 }
 
 Event start_upload(const Region& host, const Region& target) { return start({Kind::StartUpload, host, target}); }

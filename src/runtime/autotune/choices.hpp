@@ -33,7 +33,10 @@ class Choice {
   /// After each time that there was no room for trials, twice as many calls go by before the next try.
   void postpone();
   /// Whether this call is one of those.
-  bool is_postponed() { return calls_to_skip_ > 0 && calls_to_skip_-- > 0; }
+  bool is_postponed() {
+    if (calls_to_skip_ <= 0) return false;
+    return calls_to_skip_-- > 0;
+  }
 
   const std::uint64_t device;
   const TuningKey key;

@@ -75,7 +75,13 @@ Tuning::Tuning(const TunedCall& call, std::optional<Commands> prelude)
 }
 
 std::optional<Ranking> Tuning::run_trials() {
-  if (count_fit() == 0) return std::nullopt;
+  if (count_fit() == 0) {
+    // A rehearsal holds all of a candidate's temporaries at once, and a real run may not.
+    lacks_room_ = !is_checking() && std::any_of(runners_.begin(), runners_.end(), [](const Runner& runner) {
+      return runner.failure && runner.failure->kind() == ErrorKind::OutOfMemory;
+    });
+    return std::nullopt;
+  }
   std::vector<Access> accesses = accesses_;
   add_accesses(prelude_, accesses);
   const Sandbox sandbox(device_, std::move(accesses));

@@ -33,9 +33,9 @@ class Stage {
   Stage* outer_;
 };
 
-std::unordered_set<const detail::Block*> find_scratch(Commands& commands) {
-  std::unordered_map<const detail::Block*, long> uses;
-  std::unordered_set<const detail::Block*> scratch;
+std::unordered_set<detail::Block*> find_scratch(Commands& commands) {
+  std::unordered_map<detail::Block*, long> uses;
+  std::unordered_set<detail::Block*> scratch;
   for (runtime::Command& command : commands) {
     for_each_region(command, [&](detail::Region& region, bool /*writes*/) {
       if (++uses[region.block.get()] == region.block.use_count()) scratch.insert(region.block.get());

@@ -20,7 +20,7 @@ using Commands = std::vector<runtime::Command>;
 struct Rehearsal {
   Commands commands;
   /// The blocks that nothing but the commands keeps, since the candidate allocated and dropped them.
-  std::unordered_set<const detail::Block*> scratch;
+  std::unordered_set<detail::Block*> scratch;
   /// What it threw after those commands.
   std::optional<Error> failure;
 

@@ -78,6 +78,11 @@ Sample Trials::run(std::size_t candidate, int repeats) {
 void Trials::add_run(Script& script, const Rehearsal& rehearsal, const Sandbox::Copy& copy) {
   sandbox_.redirect(prelude_, copy, script.prelude);
   sandbox_.redirect(rehearsal, copy, script.timed);
+  // A candidate may have taken its scratch on another stream, whose earlier work still uses that memory.
+  runtime::Lane& lane = runtime::current_lane(device_);
+  for (const Rehearsal* part : {&prelude_, &rehearsal}) {
+    for (detail::Block* block : part->scratch) device_.lanes.claim(lane, {&block->history, true});
+  }
   script.copies.push_back(copy);
 }
 

@@ -66,6 +66,8 @@ void Pool::release(Span& span, const History& history) noexcept {
     stayed_home &= stamp.lane == &arena.home;
     tick = std::max(tick, stamp.tick);
   });
+  // Before the lock, since it may have to wait for a lane.
+  std::vector<Stamp> stamps = stayed_home ? std::vector<Stamp>() : lanes_.close(history, arena.home);
   std::list<Chunk> released;  // It goes after the lock.
   const Lock lock(mutex_);
   figures_.used -= span.bytes;
@@ -77,7 +79,7 @@ void Pool::release(Span& span, const History& history) noexcept {
     arena.tick = std::max(arena.tick, tick);
     arena.give_back(span);
   } else {
-    waiting_.push_back({&span, lanes_.close(history, arena.home)});
+    waiting_.push_back({&span, std::move(stamps)});
     waiting_bytes_ += span.bytes;
   }
 }

@@ -52,7 +52,8 @@ class ByteReader {
       return number<std::uint8_t>() != 0;
     } else {
       T value;
-      std::memcpy(&value, next(sizeof value).data(), sizeof value);
+      const std::string_view bytes = next(sizeof value);
+      std::memcpy(&value, bytes.data(), bytes.size());
       return value;
     }
   }

@@ -40,6 +40,10 @@ class Store::Contents {
       note(*entry);
       return std::move(entry->value);
     }
+    return find_in_bundles(wanted);
+  }
+
+  std::optional<std::string> find_in_bundles(const Entry& wanted) {
     const std::lock_guard lock(mutex_);
     const auto found = bundled_.find(wanted.key);
     if (found == bundled_.end()) return std::nullopt;
@@ -127,6 +131,8 @@ Store::Store(const Config& config) : contents_(std::make_unique<Contents>(config
 Store::~Store() = default;
 
 std::optional<std::string> Store::find(const Key& key) { return contents_->find(entry_for(key)); }
+
+std::optional<std::string> Store::find_in_bundles(const Key& key) { return contents_->find_in_bundles(entry_for(key)); }
 
 void Store::put(const Key& key, std::string_view value) {
   Entry entry = entry_for(key);

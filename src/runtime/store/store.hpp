@@ -33,6 +33,7 @@ class Store {
 
   /// Looks in the disk cache, which has what replaced a bundle's entry that was of no use, and then in the bundles.
   std::optional<std::string> find(const Key& key);
+  std::optional<std::string> find_in_bundles(const Key& key);
   void put(const Key& key, std::string_view value);
 
   /// Throws if the file is no bundle, or is damaged. Its entries win over those of earlier bundles.

@@ -261,8 +261,8 @@ std::shared_ptr<CommandQueue> Lanes::queue_of(Lane& lane) {
 
 void Lanes::sync(Lane& lane) {
   const std::shared_ptr<CommandQueue> queue = queue_of(lane);
-  if (queue) finish(lane, [&] { queue->sync(); });
-  lane.log.drain(queue.get());
+  if (!queue) return lane.log.drain(nullptr);
+  lane.log.wait_and_drain(backend_, *queue, [&] { finish(lane, [&] { queue->sync(); }); });
 }
 
 void Lanes::drain_log(Lane& lane) {
@@ -272,6 +272,7 @@ void Lanes::drain_log(Lane& lane) {
 std::vector<Lane*> Lanes::all() {
   std::vector<Lane*> lanes;
   const std::lock_guard lock(mutex_);
+  lanes.reserve(lanes_.size());
   for (Lane& lane : lanes_) lanes.push_back(&lane);
   return lanes;
 }

@@ -10,7 +10,7 @@ using detail::StreamState;
 using runtime::Timestamp;
 
 Event runtime::make_event(DeviceState& device, Lane& lane, Timestamp timestamp) {
-  if (timestamp == Timestamp::No) lane.log.start_peek(device.backend(), lane.queue());
+  if (timestamp == Timestamp::No && !device.runs_on_host) lane.log.start_peek(device.backend(), lane.queue());
   return Internals::make<Event>(
       std::make_shared<const detail::EventState>(device.shared_from_this(), device.lanes.mark(lane, timestamp)));
 }
@@ -26,6 +26,7 @@ void Event::wait() const {
   runtime::refuse_if_recording(*state_->device, "a wait for an event");
   state_->marker.fence->wait();
   const runtime::Stamp after = state_->marker.after;
+  if (state_->device->runs_on_host) return state_->device->lanes.sync(*after.lane);  // Which has nothing to wait for.
   state_->device->lanes.note_done(after);
   if (after.lane->log.has_news()) state_->device->lanes.drain_log(*after.lane);
 }

@@ -79,6 +79,13 @@ TEST_F(Streams, AFailureComesOutOfAnEventAndOutlivesItsStream) {
   EXPECT_TRUE(throws(ErrorKind::KernelFault, {"x is positive"}, [&] { device.sync(); }));
 }
 
+TEST(EventsOnCheck, ThrowWhatItFinds) {
+  const Device device = Device::open("check");
+  device.launch(kAdd, {}, device.empty<int>(1), device.empty<int>(1), 1);
+  const Event event = device.stream().record();
+  EXPECT_TRUE(throws(ErrorKind::KernelFault, {"'add'"}, [&] { event.wait(); }));
+}
+
 TEST_F(Streams, MoreWorkTakesLongerByTheDevicesClock) {
   const Buffer<int> y = device.zeros<int>(1 << 12);
   increase(y, 1);
