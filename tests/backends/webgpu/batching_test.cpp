@@ -39,6 +39,16 @@ TEST_P(WebGpuBatching, UploadsLaunchesAndADownloadAreOneSubmissionAndOneWait) {
   EXPECT_EQ(spent(), std::pair(0, 0));
 }
 
+TEST_P(WebGpuBatching, AnIndirectLaunchAndItsAssertionAddNoWait) {
+  const auto x = device.upload(Words{0});
+  device.launch(add, IndirectGrid{device.upload(Words{1})}, x, x, 5);
+  EXPECT_EQ(spent(), std::pair(0, 0));
+  device.sync();
+  EXPECT_EQ(spent(), std::pair(1, 1));
+  EXPECT_EQ(x.download(), Words{5});
+  EXPECT_EQ(spent(), std::pair(1, 1));
+}
+
 TEST_P(WebGpuBatching, ALongRunIsSubmittedInBatchesAndWaitedForOnce) {
   constexpr std::uint32_t kLaunches = 3 * kBatch + 10;
   const auto x = device.upload(Words{0});

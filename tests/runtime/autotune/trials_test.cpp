@@ -213,6 +213,18 @@ TEST(Failures, ACandidateThatRunsOutOfMemoryIsSkipped) {
   EXPECT_PRED_FORMAT2(IsSubstring, "no room for 67108864 bytes", results[1].why_skipped);
 }
 
+TEST(Failures, TheHeuristicPicksIfTemporariesFitOnlyOneAtATime) {
+  const Staged staged;
+  staged.device.set_memory_limit(16 << 20);
+  const auto in_steps = [](const std::string& name) {
+    return IntTuner::Candidate{name, [step = hungry(name, 1 << 20)](const Device& on, const Ints& y) {
+                                 for (int turn = 0; turn < 10; ++turn) step.run(on, y);
+                               }};
+  };
+  EXPECT_EQ(run_on_zeros(IntTuner("add", {in_steps("add 900"), in_steps("add 800")}), staged.device), 10);
+  EXPECT_EQ(staged.device.stats().tunings, 0);
+}
+
 TEST(Failures, CandidatesDoNotHoldTheirScratchAtOnce) {
   const Staged staged;
   staged.device.set_memory_limit(7 << 20);
