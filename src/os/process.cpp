@@ -4,17 +4,23 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cstdlib>
 
 namespace cubelet::os {
 namespace {
 
-std::atomic<void (*)()> exit_action{nullptr};
+using Action = void (*)();
+
+constexpr std::size_t kMaxExitActions = 4;
+std::array<std::atomic<Action>, kMaxExitActions> exit_actions{};
 
 struct ExitWatcher {
   ~ExitWatcher() {
-    if (const auto action = exit_action.load()) action();
+    for (const Action action : exit_actions) {
+      if (action != nullptr) action();
+    }
   }
 };
 
@@ -31,7 +37,10 @@ bool watch_if_main_thread() {
 }  // namespace
 
 void before_exit(void (*action)()) {
-  exit_action = action;
+  for (std::atomic<Action>& slot : exit_actions) {
+    Action known = nullptr;
+    if (slot.compare_exchange_strong(known, action) || known == action) break;
+  }
   watch_if_main_thread();
   std::atexit(action);
 }

@@ -4,13 +4,13 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cstdlib>
 #include <deque>
 #include <map>
 #include <thread>
 
 #include "ir/fail.hpp"
 #include "os/os.hpp"
+#include "os/process.hpp"
 #include "runtime/profile/device_clock.hpp"
 
 namespace cubelet::runtime {
@@ -109,7 +109,7 @@ TracedTimeline::All& TracedTimeline::all() {
 TracedTimeline::TracedTimeline(TraceFile& file, std::string_view device)
     : file_(file), device_(invent_task(std::string(device))) {
   // Anew for each device: handlers run in reverse order, and this one must come before those of the device's driver.
-  std::atexit(finish_all);
+  os::before_exit(finish_all);
   const std::lock_guard lock(all().mutex);
   all().open.insert(this);
 }

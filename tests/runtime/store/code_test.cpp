@@ -103,7 +103,7 @@ TEST_F(StoredCode, AnAssertionInLoadedCodeGivesTodaysNameLineAndText) {
 TEST_F(StoredCode, EightProcessesStartOnAnEmptyCacheAndANinthCompilesNothing) {
   const auto work = [](const Device& on) { return scales(on, 2) && scales(on, 3); };
   if (const auto folder = child_argument()) {
-    EXPECT_TRUE(work(open_with({.cache_dir = *folder})));
+    EXPECT_TRUE(work(open_with({.cache_dir = folder})));
     return;
   }
   std::array<pid_t, 8> children{};

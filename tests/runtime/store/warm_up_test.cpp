@@ -237,7 +237,7 @@ TEST_F(WarmUps, TheProcessMayEndWhileKernelsCompile) {
     static std::vector<Adder> kernels;
     kernels.reserve(20);
     for (int amount = 0; amount < 20; ++amount) kernels.push_back(adder("any", amount));
-    warm(on, on.zeros<int>(1), kernels);
+    warm(on, on.empty<int>(1), kernels);
     gate_->await("any");
     std::exit(0);
   }

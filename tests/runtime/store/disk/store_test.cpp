@@ -156,7 +156,9 @@ TEST_F(Disk, AWriterThatIsKilledLeavesTheOldValueAndTheNextCleansUp) {
   const std::string value(1U << 20U, 'v');
   open().put(code("k"), value);
   const pid_t child = fork();
-  while (child == 0) open().put(code("k"), value);
+  if (child == 0) {
+    while (true) open().put(code("k"), value);
+  }
   do {
     kill(child, SIGCONT);
     std::this_thread::sleep_for(std::chrono::microseconds(300));
