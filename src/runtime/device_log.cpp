@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstring>
 #include <utility>
 
 #include "ir/fail.hpp"
@@ -46,33 +47,48 @@ void DeviceLog::drain(CommandQueue* queue) {
   if (queue != nullptr && !sites_.empty()) read(*queue);
 }
 
-void DeviceLog::start_peek(Backend& backend, CommandQueue& queue) {
-  if (!is_in_use()) return;
-  const std::lock_guard lock(mutex_);
-  if (sites_.empty()) return;
-  const Range first = words(lang::kLogRecords);
-  if (!peeked_) {
-    peeked_ = backend.allocate_host(Allocation::kAlignment);
-    std::fill_n(peeked_->host_address(), first.bytes, std::byte{});
+// One that is dropped before its copy has run can be used again, since the next copy comes later in the same queue.
+DeviceLog::Peek DeviceLog::take_peek(Backend& backend) {
+  constexpr std::uint64_t kPageBytes = 4096;
+  const std::uint64_t bytes = words(lang::kLogRecords).bytes;
+  std::unique_lock lock(peeks_mutex_);
+  if (spare_peeks_.empty()) {
+    Allocation* page = peek_pages_.emplace_back(backend.allocate_host(kPageBytes)).get();
+    for (std::uint64_t offset = 0; offset < kPageBytes; offset += bytes) spare_peeks_.push_back({page, offset, bytes});
   }
-  queue.start_download(first, {peeked_.get(), 0, first.bytes});
+  auto peek = std::make_unique<const Range>(spare_peeks_.back());
+  spare_peeks_.pop_back();
+  lock.unlock();
+  return {peek.release(), [this](const Range* used) {
+            const std::unique_ptr<const Range> owner(used);
+            const std::lock_guard giving_back(peeks_mutex_);
+            spare_peeks_.push_back(*used);
+          }};
 }
 
-bool DeviceLog::has_news() {
-  if (!is_in_use()) return false;
+DeviceLog::Peek DeviceLog::start_peek(Backend& backend, CommandQueue& queue) {
+  if (!is_in_use()) return nullptr;
   const std::lock_guard lock(mutex_);
-  if (failure_ || !peeked_) return failure_.has_value();
-  // A later copy may be landing, but until a drain these words only turn from 0 to something else.
-  const auto* first = reinterpret_cast<const volatile std::uint32_t*>(peeked_->host_address());
-  return first[lang::kLogUsed] != 0 || first[lang::kLogFailedSite] != 0;
+  if (sites_.empty()) return nullptr;
+  Peek peek = take_peek(backend);
+  queue.start_download(words(lang::kLogRecords), *peek);
+  return peek;
+}
+
+bool DeviceLog::has_news(const Peek& peek) {
+  if (!is_in_use()) return false;
+  std::array<std::uint32_t, lang::kLogRecords> first{};
+  if (peek) std::memcpy(first.data(), peek->allocation->host_address() + peek->offset, peek->bytes);
+  const std::lock_guard lock(mutex_);
+  return failure_ || first[lang::kLogUsed] != 0 || first[lang::kLogFailedSite] != 0;
 }
 
 void DeviceLog::wait_and_drain(Backend& backend, CommandQueue& queue, detail::Callback<> wait) {
   if (!is_in_use()) return wait();
   const std::uint64_t before = writings_;
-  start_peek(backend, queue);
+  const Peek peek = start_peek(backend, queue);
   wait();
-  if (has_news()) return drain(&queue);
+  if (has_news(peek)) return drain(&queue);
   const std::lock_guard lock(mutex_);
   if (writings_ == before && !failure_) forget_sites();
 }

@@ -47,10 +47,12 @@ class DeviceLog {
   /// If so: waits for it, writes the prints to standard output, and throws a failed assertion. `queue` is null if it
   /// has gone since `collect`.
   void drain(CommandQueue* queue);
-  /// Queues a copy of the log's first words to the host. Once that has run, `has_news` says with no wait whether the
-  /// work before it left anything to drain.
-  void start_peek(Backend& backend, CommandQueue& queue);
-  [[nodiscard]] bool has_news();
+  /// Pinned memory with the log's first words in it, which it has to itself. It goes before the log does.
+  using Peek = std::shared_ptr<const Range>;
+  /// Queues that copy; or gives null, if nothing may have been logged. Once it has run, `has_news` says with no wait
+  /// whether the work before it left anything to drain.
+  Peek start_peek(Backend& backend, CommandQueue& queue);
+  [[nodiscard]] bool has_news(const Peek& peek);
   /// Calls `wait`, which waits for the queue, and drains. With nothing in the log, that takes no second wait.
   void wait_and_drain(Backend& backend, CommandQueue& queue, detail::Callback<> wait);
   /// Has the next `drain` throw this, unless it has an earlier failure.
@@ -66,6 +68,7 @@ class DeviceLog {
 
   void read(CommandQueue& queue);
   void forget_sites();
+  Peek take_peek(Backend& backend);
   [[nodiscard]] Range words(std::uint64_t count) const { return {memory_.get(), 0, count * sizeof(std::uint32_t)}; }
 
   std::mutex mutex_;
@@ -73,9 +76,12 @@ class DeviceLog {
   std::atomic<std::uint64_t> writings_{0};
   std::optional<Error> failure_;
   std::unique_ptr<Allocation> memory_;
-  std::unique_ptr<Allocation> peeked_;
   std::vector<Site> sites_;  // Site n of the log is at n - 1.
   std::unordered_map<const LogSites*, std::uint32_t> first_site_;
+
+  std::mutex peeks_mutex_;
+  std::vector<std::unique_ptr<Allocation>> peek_pages_;
+  std::vector<Range> spare_peeks_;
 };
 
 }  // namespace cubelet::runtime

@@ -24,8 +24,8 @@ struct StreamState {
 };
 
 struct EventState {
-  EventState(std::shared_ptr<DeviceState> owner, runtime::Marker point)
-      : device(std::move(owner)), marker(std::move(point)) {}
+  EventState(std::shared_ptr<DeviceState> owner, runtime::Marker point, runtime::DeviceLog::Peek log)
+      : device(std::move(owner)), marker(std::move(point)), peek(std::move(log)) {}
   EventState(const EventState&) = delete;
   EventState& operator=(const EventState&) = delete;
   ~EventState() {
@@ -34,6 +34,7 @@ struct EventState {
 
   std::shared_ptr<DeviceState> device;  // Before the fence, so that it goes last.
   runtime::Marker marker;
+  runtime::DeviceLog::Peek peek;
 };
 
 }  // namespace cubelet::detail

@@ -10,9 +10,10 @@ using detail::StreamState;
 using runtime::Timestamp;
 
 Event runtime::make_event(DeviceState& device, Lane& lane, Timestamp timestamp) {
-  if (timestamp == Timestamp::No && !device.runs_on_host) lane.log.start_peek(device.backend(), lane.queue());
+  const bool reports = timestamp == Timestamp::No && !device.runs_on_host;
+  const DeviceLog::Peek peek = reports ? lane.log.start_peek(device.backend(), lane.queue()) : nullptr;
   return Internals::make<Event>(
-      std::make_shared<const detail::EventState>(device.shared_from_this(), device.lanes.mark(lane, timestamp)));
+      std::make_shared<const detail::EventState>(device.shared_from_this(), device.lanes.mark(lane, timestamp), peek));
 }
 
 bool Event::is_done() const {
@@ -28,7 +29,7 @@ void Event::wait() const {
   const runtime::Stamp after = state_->marker.after;
   if (state_->device->runs_on_host) return state_->device->lanes.sync(*after.lane);  // Which has nothing to wait for.
   state_->device->lanes.note_done(after);
-  if (after.lane->log.has_news()) state_->device->lanes.drain_log(*after.lane);
+  if (after.lane->log.has_news(state_->peek)) state_->device->lanes.drain_log(*after.lane);
 }
 
 double Timing::seconds() const {
