@@ -84,12 +84,11 @@ class Backend final : public runtime::Backend, public runtime::CommandQueue {
     const auto lines = options.debug_info ? codegen::SourceLines::Yes : codegen::SourceLines::No;
     const llvm::Generated generated =
         llvm::generate(passes::prepare(traced, llvm::target_of(machine), options.passes), machine, lines);
-    const Optimize optimize = options.passes.optimize ? Optimize::Yes : Optimize::No;
     if (options.dump) {
       options.dump("ll", generated.text);
-      options.dump("s", compile_assembly(generated.text, processor_, optimize));
+      options.dump("s", compile_assembly(generated.text, processor_));
     }
-    const Code code{.object = compile_object(generated.text, processor_, optimize),
+    const Code code{.object = compile_object(generated.text, processor_),
                     .entry = generated.entry,
                     .scratch_bytes = generated.scratch_bytes,
                     .grain = (kGrainCost - 1) / generated.cube_cost.value_or(kGrainCost) + 1,

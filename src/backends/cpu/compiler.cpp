@@ -52,7 +52,7 @@ void note_diagnostic(LLVMDiagnosticInfoRef diagnostic, void* errors) {
   *static_cast<std::string*>(errors) += llvm.take(llvm.GetDiagInfoDescription(diagnostic));
 }
 
-std::string compile(std::string_view text, const Processor& processor, Optimize optimize, LLVMCodeGenFileType format) {
+std::string compile(std::string_view text, const Processor& processor, LLVMCodeGenFileType format) {
   const LlvmLibrary& llvm = llvm_library();
   char* message = nullptr;
   const auto check = [&](LLVMBool failed, std::string_view step) {
@@ -64,9 +64,8 @@ std::string compile(std::string_view text, const Processor& processor, Optimize 
   const char* triple = x86 ? "x86_64-unknown-linux-gnu" : "aarch64-unknown-linux-gnu";
   LLVMTargetRef target = nullptr;
   check(llvm.GetTargetFromTriple(triple, &target, &message), "find the target");
-  const LLVMCodeGenOptLevel level = optimize == Optimize::Yes ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelNone;
   const auto machine = own(llvm.CreateTargetMachine(target, triple, processor.name.c_str(), processor.features.c_str(),
-                                                    level, LLVMRelocPIC, LLVMCodeModelSmall),
+                                                    LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall),
                            llvm.DisposeTargetMachine);
 
   std::string errors;
@@ -80,9 +79,9 @@ std::string compile(std::string_view text, const Processor& processor, Optimize 
   llvm.SetModuleDataLayout(parsed, own(llvm.CreateTargetDataLayout(machine.get()), llvm.DisposeTargetData).get());
   check(llvm.VerifyModule(parsed, LLVMReturnStatusAction, &message), "verify the kernel");
 
-  const std::string passes = optimize == Optimize::Yes ? passes_for(llvm.major_version) : "always-inline";
   const auto options = own(llvm.CreatePassBuilderOptions(), llvm.DisposePassBuilderOptions);
-  if (LLVMErrorRef error = llvm.RunPasses(parsed, passes.c_str(), machine.get(), options.get())) {
+  if (LLVMErrorRef error =
+          llvm.RunPasses(parsed, passes_for(llvm.major_version).c_str(), machine.get(), options.get())) {
     fail(ErrorKind::Compilation, "LLVM {} could not optimise the kernel: {}", llvm.major_version, llvm.take(error));
   }
   LLVMMemoryBufferRef emitted = nullptr;
@@ -117,12 +116,12 @@ Processor host_processor() {
 
 Processor baseline_processor(const Machine& machine) { return {&machine, std::string(machine.baseline), ""}; }
 
-std::string compile_object(std::string_view module, const Processor& processor, Optimize optimize) {
-  return compile(module, processor, optimize, LLVMObjectFile);
+std::string compile_object(std::string_view module, const Processor& processor) {
+  return compile(module, processor, LLVMObjectFile);
 }
 
-std::string compile_assembly(std::string_view module, const Processor& processor, Optimize optimize) {
-  return compile(module, processor, optimize, LLVMAssemblyFile);
+std::string compile_assembly(std::string_view module, const Processor& processor) {
+  return compile(module, processor, LLVMAssemblyFile);
 }
 
 }  // namespace cubelet::cpu

@@ -25,13 +25,10 @@ Processor host_processor();
 /// The plainest processor of a level, which need not be the host's.
 Processor baseline_processor(const Machine& machine);
 
-/// With `passes::Options::optimize` off, LLVM does not optimise either, so that a fault of its own can be told apart.
-enum class Optimize : std::uint8_t { No, Yes };
-
-/// Gives the bytes of an object file.
-std::string compile_object(std::string_view module, const Processor& processor, Optimize optimize = Optimize::Yes);
+/// Optimises a module, and gives the bytes of an object file.
+std::string compile_object(std::string_view module, const Processor& processor);
 /// The same as assembly text.
-std::string compile_assembly(std::string_view module, const Processor& processor, Optimize optimize = Optimize::Yes);
+std::string compile_assembly(std::string_view module, const Processor& processor);
 
 /// LLVM's name and version.
 std::string compiler_name();
