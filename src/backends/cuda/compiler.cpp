@@ -19,6 +19,7 @@ constexpr int kMajorUnit = 1000;  // CUDA's versions read 1000 * major + 10 * mi
 constexpr int kOldestMajor = 12;
 constexpr int kNewestMajor = 13;
 constexpr int kHasMinimalMode = 12040;
+constexpr int kHasCache = 12090;
 
 std::vector<std::string> library_names(int driver_version) {
   if (const auto path = os::environment("CUBELET_NVRTC_LIBRARY")) return {*path};
@@ -125,6 +126,8 @@ std::vector<char> run_nvrtc(const std::string& source, std::string_view name, Ca
   std::vector<const char*> options{architecture.c_str(), "--std=c++17", "--diag-suppress=177,550"};  // Unused names.
   if (nvrtc.version >= kHasMinimalMode) options.push_back("--minimal");  // Leaves out built-ins that we never call.
   options.push_back(report != nullptr ? "--ptxas-options=--verbose" : "--disable-warnings");
+  // Code from NVRTC's own cache comes with no report.
+  if (report != nullptr && nvrtc.version >= kHasCache) options.push_back("--no-cache");
   if (lines == codegen::SourceLines::Yes) options.push_back("--generate-line-info");
 
   const cuda_like::Compilation done(nvrtc, source, name, options);
