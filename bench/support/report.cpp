@@ -112,7 +112,12 @@ bool Report::wants(std::string_view work) const {
          });
 }
 
-Row Report::add(Checked /*checked*/, Row row) { return rows_.emplace_back(std::move(row)); }
+Row Report::add(Checked /*checked*/, Row row) {
+  // The table comes last, so this is all that a run leaves if it is cut off.
+  fmt::print(stderr, "  {}: {} {} {}\n", row.work, figure(row.ours), row.unit,
+             row.ratio() ? fmt::format("({} of {})", figure(row.ratio()), row.peer_name) : "");
+  return rows_.emplace_back(std::move(row));
+}
 
 int run(std::string_view name, int argc, const char* const* argv, const std::function<void(Report&)>& body) {
   std::optional<std::string> json_path;
