@@ -19,6 +19,9 @@ Kernel simplify(const Kernel& kernel, const DeviceProperties& properties);
 /// Drops the instructions, branches, loops and memories that no effect depends on. Buffers keep their bindings.
 Kernel remove_dead_code(const Kernel& kernel);
 
+/// Gives the f32 sines, cosines and quotients of a stretch of arithmetic one branch for all their rare cases.
+Kernel share_rare_cases(const Kernel& kernel, const Target& target);
+
 /// Whether some instruction is neither in the core nor native, or is a plane position on a target of fixed width.
 bool needs_lowering(const Kernel& kernel, const Target& target);
 

@@ -25,7 +25,10 @@ class Pipeline {
   Kernel run() {
     if (current_->unchecked) apply("drop_bounds_checks", drop_bounds_checks);
     clean_up();
-    bool changed = legalize();
+    const bool shares =
+        options_.optimize && target_.shares_rare_cases && (has(Op::Div) || has(Op::Sin) || has(Op::Cos));
+    if (shares) apply("share_rare_cases", share_rare_cases, target_);
+    bool changed = legalize() || shares;
     if (!target_.lowerings.empty()) {
       if (changed) clean_up();
       for (const Pass& pass : target_.lowerings) apply(pass.name, pass.run);

@@ -34,6 +34,9 @@ struct Target {
   /// Lowerings of the generator's own. They run after the common ones, and before the last simplification. What
   /// they emit has the IR's meaning, and is lowered in its turn if need be.
   std::vector<Pass> lowerings;
+
+  /// Whether `share_rare_cases` pays: branches cost each unit instructions, and `fma` is one.
+  bool shares_rare_cases = false;
 };
 
 struct Options {

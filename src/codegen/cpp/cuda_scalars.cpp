@@ -81,6 +81,8 @@ MaybeExpression on_wide_floats(Op op, DType type, Precision precision, Capabilit
     // The passes have cheaper forms of these than the built-in functions.
     if (op == Op::Erf || op == Op::Tanh) return std::nullopt;
   }
+  // The built-in functions are longer than those of the passes, and need a stack.
+  if (type == DType::F32 && (op == Op::Sin || op == Op::Cos)) return std::nullopt;
   switch (op) {
     case Op::Add:
     case Op::Sub:

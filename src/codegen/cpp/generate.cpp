@@ -164,7 +164,7 @@ passes::Target target(const DeviceProperties& properties, const Dialect& dialect
   const auto native = [&dialect](const ir::Kernel& kernel, const Instruction& instruction) {
     return is_native(kernel, instruction, dialect);
   };
-  return {properties, native, {{"flatten_branches", passes::flatten_branches}}};
+  return {properties, native, {{"flatten_branches", passes::flatten_branches}}, /*shares_rare_cases=*/true};
 }
 
 std::string generate(const ir::Kernel& prepared, const Dialect& dialect, SourceLines lines) {

@@ -104,6 +104,7 @@ passes::Target make_target(const DeviceProperties& properties, const Features& f
   passes::Target target{properties, [features](const ir::Kernel& kernel, const Instruction& instruction) {
                           return is_native(features, kernel, instruction);
                         }};
+  target.shares_rare_cases = features.fused_fma;
   target.lowerings.push_back({"flatten_branches", passes::flatten_branches});
   if (features.plane_dim == 0) target.lowerings.push_back({"emulate_planes", passes::emulate_planes});
   if (features.has_nvidia_faults) {

@@ -102,6 +102,20 @@ Scalar soft_divide(const Scalar& a, const Scalar& b) {
   return flip_sign(result, bits(a) ^ bits(b));
 }
 
+// With the reciprocal rounded correctly, one correction rounds the quotient so too (Brisebarre, Muller and Raina,
+// 2004). The signs are those that keep a zero's.
+Scalar usual_quotient(const Scalar& a, const Scalar& b) {
+  const Scalar reciprocal = 1 / abs(b);
+  const Scalar guess = a * reciprocal;
+  return flip_sign(fma(fma(guess, abs(b), -a), -reciprocal, guess), b);
+}
+
+// Within these bounds neither the quotient nor its remainder overflows or is subnormal.
+Bool is_rare_quotient(const Scalar& a, const Scalar& b) {
+  constexpr double kLargest = 0x1p60;
+  return (((abs(a) < 1 / kLargest) & (a != 0)) | (abs(a) > kLargest)) | !is_moderate(b);
+}
+
 Scalar soft_fmod(const Scalar& a, const Scalar& b) {
   const Reduced reduced = reduce(a, b);
   const Scalar rest = select(reduced.rest < 0, reduced.rest + reduced.modulus, reduced.rest);

@@ -27,6 +27,9 @@ Scalar soft_fmax(const Scalar& a, const Scalar& b);
 
 // division.cpp
 Scalar soft_divide(const Scalar& a, const Scalar& b);
+/// For f32: the quotient, unless it is a rare one.
+Scalar usual_quotient(const Scalar& a, const Scalar& b);
+Bool is_rare_quotient(const Scalar& a, const Scalar& b);
 Scalar soft_fmod(const Scalar& a, const Scalar& b);
 Scalar soft_remainder(const Scalar& a, const Scalar& b);
 
@@ -53,6 +56,10 @@ Scalar soft_log1p(const Scalar& x);
 Scalar soft_sin(const Scalar& x);
 Scalar soft_cos(const Scalar& x);
 Scalar soft_tan(const Scalar& x);
+/// These two give what the ones above do, unless the angle is huge.
+Scalar usual_sin(const Scalar& x);
+Scalar usual_cos(const Scalar& x);
+Bool is_huge_angle(const Scalar& x);
 
 // inverse_trigonometric.cpp
 Scalar soft_asin(const Scalar& x);

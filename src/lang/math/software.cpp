@@ -118,4 +118,20 @@ ir::Id lower_in_software(ir::Builder& builder, const DeviceProperties& propertie
   });
 }
 
+UsualCase lower_usual_case(ir::Builder& builder, const DeviceProperties& properties,
+                           const ir::Instruction& instruction) {
+  const Op op = instruction.op;
+  const auto value = [&](std::span<const Scalar> operands) -> Scalar {
+    const PrecisionScope exact(ir::Precision::Exact);
+    if (op == Op::Div) return usual_quotient(operands[0], operands[1]);
+    return op == Op::Sin ? usual_sin(operands[0]) : usual_cos(operands[0]);
+  };
+  const auto is_rare = [&](std::span<const Scalar> operands) -> Scalar {
+    const PrecisionScope exact(ir::Precision::Exact);
+    return op == Op::Div ? is_rare_quotient(operands[0], operands[1]) : is_huge_angle(operands[0]);
+  };
+  return {expand(builder, properties, instruction.operands, value),
+          expand(builder, properties, instruction.operands, is_rare)};
+}
+
 }  // namespace cubelet::lang

@@ -12,4 +12,13 @@ namespace cubelet::lang {
 /// has. What it emits may need lowering in turn, but never leads back to the same instruction.
 ir::Id lower_in_software(ir::Builder& builder, const DeviceProperties& properties, const ir::Instruction& instruction);
 
+struct UsualCase {
+  ir::Id value;
+  ir::Id is_rare;  ///< If it is true, the value means nothing.
+};
+/// Emits a Sin, a Cos or a Div of f32 with no branch for its operand, or its dividend. Quotients share the reciprocal
+/// of their divisor.
+UsualCase lower_usual_case(ir::Builder& builder, const DeviceProperties& properties,
+                           const ir::Instruction& instruction);
+
 }  // namespace cubelet::lang

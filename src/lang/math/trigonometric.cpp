@@ -71,30 +71,36 @@ Angle reduce_huge(const Scalar& magnitude) {
 }
 
 /// The reduction of |x|. Three parts of pi / 2 are enough for all but huge angles.
-Angle reduce(const Scalar& x) {
-  const Scalar magnitude = abs(x);
-  const Scalar n = round(magnitude * (2 / std::numbers::pi));
-  Angle angle{bits(to_integer(n)), magnitude};
+Angle reduce_usual(const Scalar& x) {
+  const Scalar n = round(abs(x) * (2 / std::numbers::pi));
+  Angle angle{bits(to_integer(n)), abs(x)};
   for (const double part : kHalfPi.of(x)) angle.rest = fma(n, -part, angle.rest);
-  if_(magnitude > by_type(x, 0x1p16, 0x1p40), [&] { angle = reduce_huge(magnitude); });
+  return angle;
+}
+
+Angle reduce(const Scalar& x) {
+  Angle angle = reduce_usual(x);
+  if_(is_huge_angle(x), [&] { angle = reduce_huge(abs(x)); });
   return angle;
 }
 
 Scalar sine(const Angle& angle) {
   const Scalar square = angle.rest * angle.rest;
-  const Scalar cosine = mad(polynomial(square, kCos), square, 1);
-  const Scalar value = select((angle.quarters & 1) != 0, cosine, odd_polynomial(angle.rest, kSin));
+  const Scalar even = mad(polynomial(square, kCos), square, 1);
+  const Scalar value = select((angle.quarters & 1) != 0, even, odd_polynomial(angle.rest, kSin));
   return flip_sign(value, angle.quarters << (ir::bits_of(value.dtype()) - 2));
 }
 
+Scalar cosine(const Angle& angle) { return sine({angle.quarters + 1, angle.rest}); }
+
 }  // namespace
 
-Scalar soft_sin(const Scalar& x) { return flip_sign(sine(reduce(x)), x); }
+Bool is_huge_angle(const Scalar& x) { return abs(x) > by_type(x, 0x1p16, 0x1p40); }
 
-Scalar soft_cos(const Scalar& x) {
-  const Angle angle = reduce(x);
-  return sine({angle.quarters + 1, angle.rest});
-}
+Scalar usual_sin(const Scalar& x) { return flip_sign(sine(reduce_usual(x)), x); }
+Scalar usual_cos(const Scalar& x) { return cosine(reduce_usual(x)); }
+Scalar soft_sin(const Scalar& x) { return flip_sign(sine(reduce(x)), x); }
+Scalar soft_cos(const Scalar& x) { return cosine(reduce(x)); }
 
 Scalar soft_tan(const Scalar& x) {
   const Angle angle = reduce(x);

@@ -15,6 +15,7 @@
 #include "passes/emulate_planes.hpp"
 #include "passes/emulate_wide_division.hpp"
 #include "passes/lower_narrow_types.hpp"
+#include "passes/passes.hpp"
 
 namespace cubelet::passes {
 namespace {
@@ -295,6 +296,33 @@ TEST(EmulateFma, RoundsOnce) {
   expect_fused<float>(DType::F32, {.has_f64 = true});
   expect_fused<float>(DType::F32, {.has_f64 = false});
   expect_fused<double>(DType::F64, {});
+}
+
+TEST(ShareRareCases, QuotientsOfAnyBitsStayTheSameBehindOneBranch) {
+  constexpr std::uint32_t kQuotients = 8;
+  for (std::uint32_t shift = 0; shift < 6; ++shift) {
+    Sample sample;
+    ir::Builder& out = sample.out;
+    const auto place = [&](std::uint32_t row) {
+      return out.with_constant(Op::Add, sample.unit, std::uint64_t{row} * kUnits);
+    };
+    // The fewer bits of their exponents vary, the fewer cases are rare. None is NaN, whose bits are free.
+    const auto number = [&](std::uint32_t row) {
+      const Id bits =
+          out.with_constant(Op::And, sample.load(0, DType::U32, place(row)), 0x80FFFFFFU | 0x3F000000U >> shift);
+      return out.bitcast(out.with_constant(Op::Xor, bits, 0x3E800001U), DType::F32);
+    };
+    const Id divisor = number(kQuotients);
+    std::vector<Id> values(kQuotients);
+    for (std::uint32_t row = 0; row < kQuotients; ++row) values[row] = number(row);
+    for (Id& value : values) value = out.unary(Op::Neg, out.binary(Op::Div, value, divisor));
+    for (std::uint32_t row = 0; row < kQuotients; ++row) sample.store(1, place(row), values[row]);
+
+    const ir::Kernel shared =
+        share_rare_cases(sample.kernel, {.is_native = [](const auto&, const auto&) { return true; }});
+    EXPECT_EQ(count(shared, Op::If), 1);
+    EXPECT_EQ(run(shared, 0, 0), run(sample.kernel, 0, 0));
+  }
 }
 
 }  // namespace
