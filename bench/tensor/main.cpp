@@ -3,9 +3,9 @@
 
 #include <cubelet/tensor.hpp>
 
+#include <cstdlib>
 #include <thread>
 
-#include "runtime/device_access.hpp"
 #include "support/harness.hpp"
 #include "torch_process.hpp"
 #include "workloads/chain.hpp"
@@ -27,7 +27,7 @@ struct Rival {
 class Contest {
  public:
   explicit Contest(bench::Report& report)
-      : report_(report), device_(open_without_cache()), torch_(is_gpu() ? "cuda" : "cpu") {
+      : report_(report), device_(Device::best()), torch_(is_gpu() ? "cuda" : "cpu") {
     report.note("on " + device_.properties().name);
     report.note(torch_.version().value_or("PyTorch did not start. Name a Python that has it in CUBELET_BENCH_PYTHON."));
   }
@@ -82,12 +82,6 @@ class Contest {
 
  private:
   static constexpr bench::Effort kEffort{.rounds = 5};
-
-  /// So that a first call compiles.
-  static Device open_without_cache() {
-    return runtime::make_configured_device(runtime::open_backend(Device::best().properties().backend),
-                                           {.cache_dir = {}});
-  }
 
   /// Nothing if PyTorch cannot do the work. The threads of either side spin for a while when they are done, so each
   /// waits for those of the other to sleep.
@@ -146,4 +140,7 @@ void measure(bench::Report& report) {
 
 }  // namespace
 
-int main(int argc, char** argv) { return bench::run("tensor", argc, argv, measure); }
+int main(int argc, char** argv) {
+  setenv("CUDA_CACHE_DISABLE", "1", 1);  // NVRTC has a cache of its own, and a first call is to compile.
+  return bench::run("tensor", argc, argv, measure);
+}

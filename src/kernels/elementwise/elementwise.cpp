@@ -25,12 +25,14 @@ struct Progression {
 
 }  // namespace
 
-void mapping::run(Job job, const std::optional<Plan>& plan) {
+void mapping::run(Job job, const std::optional<Plan>& plan, Limit limit) {
   job.separate(InPlace::Safe);
   job.straighten(kElements, main_output(job));
   const auto launch = [&](Job piece) {
     piece.groups[kElements].merge();
-    const Plan chosen = plan ? *plan : plan_for(piece);
+    Plan chosen = plan ? *plan : plan_for(piece);
+    // More runs would hide no more latency, and each is compiled by itself.
+    if (limit == Limit::Arithmetic && chosen.strategy == Strategy::Flat) chosen.runs = 1;
     if (chosen.strategy == Strategy::Flat || piece.groups[kElements].axes.size() < 2) {
       return launch_flat(std::move(piece), chosen);
     }
@@ -55,7 +57,7 @@ Positions mapping::positions_in(const Output& y, std::int64_t first) {
   return {{y.shape().begin(), y.shape().end()}, row_major_strides(y.shape()), first, dtype};
 }
 
-void elementwise(const Functor& functor, std::vector<Operand> operands, std::vector<Array> outputs) {
+void mapping::map(const Functor& functor, std::vector<Operand> operands, std::vector<Array> outputs, Limit limit) {
   if (operands.empty()) refuse("elementwise", "it needs at least one operand");
   if (outputs.empty()) refuse("elementwise", "it needs at least one output");
   for (const Operand& operand : operands) {
@@ -65,7 +67,11 @@ void elementwise(const Functor& functor, std::vector<Operand> operands, std::vec
   if (product(output.shape()) == 0) return;
   Job job("elementwise", output.shape());
   job.write(output);
-  mapping::run(std::move(job));
+  run(std::move(job), {}, limit);
+}
+
+void elementwise(const Functor& functor, std::vector<Operand> operands, std::vector<Array> outputs) {
+  mapping::map(functor, std::move(operands), std::move(outputs), mapping::Limit::Memory);
 }
 
 void copy(const Input& x, const Output& y) { mapping::copy_as("copy", x, y); }

@@ -45,8 +45,13 @@ inline std::int64_t start_of(const Track& track) {
 /// The array that decides the order of the work.
 inline int main_output(const Job& job) { return job.main_track(static_cast<int>(job.ports.size()) - 1); }
 
+/// What bounds the speed of a job. Only a caller that has put the functor together can tell.
+enum class Limit : std::uint8_t { Memory, Arithmetic };
+
+/// `elementwise`.
+void map(const Functor& functor, std::vector<Operand> operands, std::vector<Array> outputs, Limit limit);
 /// Runs a job of any size, by the given plan or else by the heuristic's.
-void run(Job job, const std::optional<Plan>& plan = {});
+void run(Job job, const std::optional<Plan>& plan = {}, Limit limit = Limit::Memory);
 /// `copy`, with the name that its errors start with.
 void copy_as(std::string_view function, const Input& x, const Output& y, const std::optional<Plan>& plan = {});
 /// The row-major positions of an output's elements, counted from `first`, in 32 bits if they fit.

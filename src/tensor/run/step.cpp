@@ -1,14 +1,18 @@
 // Binds the ports of a step to the buffers and numbers of a snapshot, and calls the kernel library.
 #include "tensor/run/step.hpp"
 
-#include <cubelet/kernels/elementwise.hpp>
-
 #include <map>
+
+#include "kernels/elementwise/plan.hpp"
 
 namespace cubelet::lazy {
 namespace {
 
 using kernels::detail::Variables;
+using kernels::detail::mapping::Limit;
+
+/// About the arithmetic that a GPU does in the time that it takes to load and store an f32.
+constexpr int kLongFormula = 4 * kSeries;
 
 void bind_feeds(const Snapshot& graph, const std::vector<Port>& ports, BufferOf buffer_of, Variables& variables) {
   for (const Port& port : ports) {
@@ -64,7 +68,8 @@ class Caller {
   void run(const Snapshot& graph, const Step& step) {
     if (step.call == kNoVertex) {
       const Port& port = step.outputs.front();
-      return kernels::elementwise(port.functor, operands(port), arrays(port));
+      const Limit limit = port.expansion.footprint.cost > kLongFormula ? Limit::Arithmetic : Limit::Memory;
+      return kernels::detail::mapping::map(port.functor, operands(port), arrays(port), limit);
     }
     const Node& node = graph.node(step.call);
     std::vector<kernels::Input> inputs;
