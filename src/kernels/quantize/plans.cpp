@@ -56,7 +56,8 @@ std::vector<Tiling> tilings_in_fragments(const DeviceProperties& device, const P
                         .part_columns = it.part_columns,
                         .units = it.columns / it.part_columns * it.crews * device.max_plane_dim,
                         .stages = it.stages};
-    if (tiling.units <= device.max_units &&
+    const bool has_loads_for_all = rows * tiling.depth >= tiling.units;
+    if (has_loads_for_all && tiling.units <= device.max_units &&
         shared_bytes_in_fragments(device, tiling, problem) <= device.max_shared_bytes)
       tilings.push_back(tiling);
   }
@@ -104,7 +105,7 @@ std::vector<Tiling> tilings_in_lanes(const DeviceProperties& device, const Probl
 
 /// Each block of rows decodes the weights anew. From here on it costs less to store them once.
 std::int64_t most_rows_for(Method method) {
-  constexpr int kInFragments = 256;
+  constexpr int kInFragments = 64;
   constexpr int kInLanes = 32;
   return method == Method::Fragments ? kInFragments : kInLanes;
 }
@@ -120,7 +121,10 @@ std::string describe(const Plan& plan) {
 std::vector<Plan> plans_for(const DeviceProperties& device, const Problem& problem) {
   std::vector<Plan> plans;
   for (const Tiling& tiling : tilings_in_fragments(device, problem)) plans.push_back({Method::Fragments, tiling});
+  const auto fragments = std::ssize(plans);
   for (const Tiling& tiling : tilings_in_lanes(device, problem)) plans.push_back({Method::Lanes, tiling});
+  // The matrix units take a byte as two digits, which one row does not repay.
+  if (problem.rows == 1 && problem.coding.bits > 4) std::ranges::rotate(plans, plans.begin() + fragments);
   plans.insert(problem.rows > most_rows_for(plans.front().method) ? plans.begin() : plans.end(), Plan{});
   return plans;
 }

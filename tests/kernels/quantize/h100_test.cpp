@@ -50,6 +50,16 @@ TEST_F(QuantizedForH100, SoDoSixtyFourWithZeroPoints) {
   EXPECT_EQ(compile(64, DType::F16, kU4, 128, Zeros::Yes), Method::Fragments);
 }
 TEST_F(QuantizedForH100, SoDoEightBitFloats) { EXPECT_EQ(compile(16, DType::BF16, kE4M3, 4096), Method::Fragments); }
+TEST_F(QuantizedForH100, EachPlanForOneRowHasALoadForEachUnit) {
+  const OfflineCuda h100;
+  const kernels::detail::quantizing::Coding coding(
+      Quantized{h100.device().empty<std::int8_t>(1), h100.device().empty<float>(1)});
+  for (const Plan& plan :
+       kernels::detail::quantizing::plans_for(h100.device().properties(), {1, 14336, 4096, DType::BF16, coding, 0})) {
+    EXPECT_GE(plan.tiling.rows * plan.tiling.depth, plan.method == Method::Fragments ? plan.tiling.units : 1)
+        << describe(plan);
+  }
+}
 TEST_F(QuantizedForH100, F32TakesOrdinaryArithmetic) { EXPECT_EQ(compile(1, DType::F32, kU4, 128), Method::Lanes); }
 
 }  // namespace
