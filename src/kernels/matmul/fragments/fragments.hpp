@@ -11,6 +11,11 @@ extern const Algorithm kFragments;
 /// Whether an operand's source `has_addresses`. If not, its runs pass through registers.
 enum class Addresses : std::uint8_t { No, Yes };
 
+/// Whether a tiling has the main loop whose products lag behind its loads, which is the only one for a single stage.
+inline bool lags(const DeviceProperties& device, const Tiling& tiling) {
+  return !device.has_async_copies && tiling.variant > 0;
+}
+
 /// The plans that work for such sources, whose decoded layouts are the problem's. There are none unless the matrix
 /// units take those types as they are.
 std::vector<Candidate> fragment_candidates(const DeviceProperties& device, const Problem& problem, Addresses a,

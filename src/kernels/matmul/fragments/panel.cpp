@@ -39,11 +39,11 @@ PanelShape::PanelShape(const DeviceProperties& device, const Tiling& tiling, int
       length(lines * tiling.depth / strings),
       width(std::min({layout.width, full_run(layout.dtype), length, lines * tiling.depth / tiling.units})),
       runs(lines * tiling.depth / tiling.units / width),
-      is_async(device.has_async_copies && addresses == Addresses::Yes &&
-               width * size_of(layout.dtype) >= kNarrowestCopy),
+      has_addresses(addresses == Addresses::Yes),
+      is_async(device.has_async_copies && has_addresses && width * size_of(layout.dtype) >= kNarrowestCopy),
       tiles{.dtype = layout.dtype,
             .order = layout.contiguous == Contiguous::Lines ? TileOrder::ColumnMajor : TileOrder::RowMajor,
-            .count = is_async ? tiling.stages : 2,
+            .count = is_async ? tiling.stages : std::min(tiling.stages, 2),
             .padding = padding_for(device, layout)} {}
 
 std::size_t PanelShape::bytes() const {
@@ -73,7 +73,7 @@ Panel::Panel(const Source& source, const Tiling& tiling, const Index& first_line
 }
 
 SharedTile<Any> Panel::block_of(const Run& run) const {
-  const SharedTile<Any> stage = stages_[filling_];
+  const SharedTile<Any> stage = stage_at(filling_);
   return (stage.order() == TileOrder::RowMajor ? stage : stage.transposed())
       .block(run.down, run.along, cube_dim() / side_by_side_, side_by_side_ * shape_.width);
 }

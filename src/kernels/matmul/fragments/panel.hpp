@@ -20,6 +20,7 @@ struct PanelShape {
   int length;
   int width;  // Of a run.
   int runs;   // That each unit moves in a step.
+  bool has_addresses;
   bool is_async;
   TileOptions tiles;
 };
@@ -38,7 +39,7 @@ class Panel {
   void deliver();
 
   /// The stage to read, as lines by depth.
-  [[nodiscard]] SharedTile<Any> stage() const { return stages_[reading_]; }
+  [[nodiscard]] SharedTile<Any> stage() const { return stage_at(reading_); }
   /// Moves on to the next.
   void turn() { reading_ = after(reading_); }
   /// Whether the stages hold the conjugates of the operand's elements.
@@ -54,6 +55,9 @@ class Panel {
   };
 
   [[nodiscard]] U32 after(const U32& stage) const { return select(stage + 1 == shape_.tiles.count, 0, stage + 1); }
+  [[nodiscard]] SharedTile<Any> stage_at(const U32& number) const {
+    return shape_.tiles.count == 1 ? stages_[0] : stages_[number];
+  }
   /// That block of the stage that is being filled, as strings by their length.
   [[nodiscard]] SharedTile<Any> block_of(const Run& run) const;
 

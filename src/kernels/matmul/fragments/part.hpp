@@ -29,6 +29,8 @@ struct Slab {
   Fragment<Any> columns;              // Of B.
 };
 
+enum class Strips : std::uint8_t { All, Upper, Lower };
+
 /// It is kept, and handed to the output, in strips of 16 real rows.
 class Part {
  public:
@@ -40,12 +42,12 @@ class Part {
 
   /// How many slabs a stage has.
   [[nodiscard]] int slabs() const { return tiling_.depth / slab_depth_; }
-  /// Room for one.
+  /// Room for one, filled with zeros.
   [[nodiscard]] Slab make_slab() const;
   /// Loads slab `number` of the panels' present stages.
   void load(const Slab& slab, int number) const;
-  /// Adds its products to the sums.
-  void add(const Slab& slab) const;
+  /// Adds its products to the sums, or to half of them.
+  void add(const Slab& slab, Strips strips = Strips::All) const;
   /// Gives the sums to the output. They pass through `Shared`, so that neighbouring units have neighbouring runs.
   void write(const Results& results) const;
 

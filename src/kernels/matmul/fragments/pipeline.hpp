@@ -1,6 +1,8 @@
 // Keeps the copies of two panels ahead of a main loop.
 #pragma once
 
+#include <algorithm>
+
 #include "kernels/matmul/fragments/panel.hpp"
 
 namespace cubelet::kernels::detail::multiplying::fragments {
@@ -27,11 +29,16 @@ struct Pipeline {
     b.fetch(share, shares);
   }
 
-  /// Ends that, and moves on to the next stage. Nothing more may be loaded from the present one.
-  void turn() {
+  /// Ends that.
+  void deliver() {
     a.deliver();
     b.deliver();
     commit_copies();
+  }
+
+  /// Ends it, and moves on to the next stage. Nothing more may be loaded from the present one.
+  void turn() {
+    deliver();
     open_next();
   }
 
@@ -42,7 +49,7 @@ struct Pipeline {
   }
 
   void open_next() {
-    wait_copies(stages - 2);
+    wait_copies(std::max(stages - 2, 0));
     sync_cube();
     a.turn();
     b.turn();

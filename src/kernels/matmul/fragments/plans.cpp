@@ -20,13 +20,15 @@ struct Outline {
   int stages;  // If so many fit.
 };
 
-constexpr std::array<Outline, 22> kOutlines{{
+constexpr std::array<Outline, 24> kOutlines{{
     // Large, for sums of 4 bytes.
     {128, 256, 64, 64, 4, 3},
     {128, 256, 64, 64, 2, 4},
+    {256, 128, 64, 64, 2, 4},
     {128, 128, 64, 64, 4, 3},
     {128, 128, 64, 64, 2, 4},
     // Those are middling for them, and large for sums of 8 and 16 bytes.
+    {128, 128, 64, 32, 4, 3},
     {128, 128, 64, 32, 2, 4},
     {64, 128, 32, 64, 4, 3},
     {64, 128, 32, 64, 2, 3},
@@ -65,7 +67,8 @@ Processor processor_of(const DeviceProperties& device) {
   switch (device.matrix_units) {
     case MatrixUnits::Mfma: return {131072, 1, 6, 1};
     case MatrixUnits::Wmma: return {196608, 2, 4, 2};
-    default: return {65536, device.has_async_copies ? 1 : 4, 10, 1};
+    // By the times on an H200, NVIDIA's Vulkan driver gives a whole processor the 48 KiB that one cube may have.
+    default: return {65536, 1, 10, 1};
   }
 }
 
@@ -131,7 +134,7 @@ class Demand {
     };
     const auto of_runs = [](const PanelShape& panel) {
       const int loaded = std::max(panel.width * static_cast<int>(size_of(panel.tiles.dtype)) / 4, 1);
-      return panel.runs * (panel.is_async ? 1 : 2 + loaded);
+      return panel.runs * ((panel.has_addresses ? 1 : 2) + (panel.is_async ? 0 : loaded));
     };
     // A complex strip of A has each component twice.
     const int slab_lines = tiling_.part_rows * (is_complex(problem_.a.dtype) ? 2 : 1) + tiling_.part_columns;
@@ -154,7 +157,7 @@ class Demand {
     const double issuing = (instructions_to_copy(a_) + instructions_to_copy(b_)) * planes_ / kPlanesAtOnce;
     const double longest = std::max({multiplying, sharing, issuing});
     const double busy = longest + kExposed * (multiplying + sharing + issuing - longest);
-    const double idle = kOfBarrier + (tiling_.variant == 0 ? kOfFirstLoad : 0);
+    const double idle = kOfBarrier * (tiling_.stages == 1 ? 2 : 1) + (tiling_.variant == 0 ? kOfFirstLoad : 0);
 
     const Rates rates = rates_of(device_);
     const double cycle = kLanes / rates.products;
@@ -262,15 +265,20 @@ std::vector<Candidate> fragment_candidates(const DeviceProperties& device, const
     std::optional<Tiling> tiling = fragments::tiling_of(outline, device, step);
     if (!tiling) continue;
     const auto demand = [&] { return fragments::Demand(device, problem, *tiling, a, b); };
-    while (tiling->stages > kFewestAsyncStages && demand().shared_bytes() > device.max_shared_bytes) --tiling->stages;
-    if (demand().shared_bytes() > device.max_shared_bytes) continue;
-    for (const int ahead : {1, 0}) {
+    const auto offer_if_fits = [&](int stages, int ahead) {
+      tiling->stages = stages;
       tiling->variant = ahead;
-      if (demand().registers() > fragments::kRegistersOfUnit) continue;
-      offer(offered, device, problem, {.algorithm = &kFragments, .tiling = *tiling}, demand().pace());
-      // To load ahead costs only registers, unless it leaves loads from memory a slab less of time.
-      if (demand().is_async()) break;
-    }
+      const bool fits =
+          demand().shared_bytes() <= device.max_shared_bytes && demand().registers() <= fragments::kRegistersOfUnit;
+      if (fits) offer(offered, device, problem, {.algorithm = &kFragments, .tiling = *tiling}, demand().pace());
+      return fits;
+    };
+    while (tiling->stages > kFewestAsyncStages && demand().shared_bytes() > device.max_shared_bytes) --tiling->stages;
+    const int stages = tiling->stages;
+    // To load ahead costs only registers, unless it leaves a ring's loads from memory a slab less of time.
+    const bool loads_ahead = offer_if_fits(stages, 1);
+    if (!loads_ahead || (device.has_async_copies && !demand().is_async())) offer_if_fits(stages, 0);
+    if (!device.has_async_copies) offer_if_fits(1, 1);
   }
   return offered;
 }
