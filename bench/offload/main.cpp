@@ -29,23 +29,25 @@ Tensor relax(Tensor x) {
 }
 
 void compare(bench::Report& report, const Workload& workload, int power, const Offload& offload, const Device& gpu) {
-  constexpr int kSmallPower = 16;
+  constexpr int kLeastPowerAlone = 20;  // A smaller call is too short to time by itself.
+  constexpr int kMostCallsPower = 5;
   const std::string name = fmt::format("{}, 2^{}", workload.name, power);
   if (!report.wants(name)) return;
   static const Device cpu = Device::open("cpu");
   const Tensor here = linspace(cpu, 0, 1, std::int64_t{1} << power);
   const Tensor governed = to_device(here, offload.device());
   // Asking for the memory tells the policy that the host may have changed it, so that each run uploads, as by hand.
-  const auto placed = [&] {
-    (void)packed_memory(governed, detail::Intent::Write);
-    return workload.run(governed);
+  const auto changed = [](const Tensor& x) -> const Tensor& {
+    (void)packed_memory(x, detail::Intent::Write);
+    return x;
   };
-  const auto on_cpu = [&] { return workload.run(here); };
-  const auto on_gpu = [&] { return to_device(workload.run(to_device(here, gpu)), cpu); };
+  const auto placed = [&] { return workload.run(changed(governed)); };
+  const auto on_cpu = [&] { return workload.run(changed(here)); };
+  const auto on_gpu = [&] { return to_device(workload.run(to_device(changed(here), gpu)), cpu); };
   const auto on_host = [](const auto& run) { return [&] { (void)run().array(); }; };
 
   const bench::Checked checked = bench::check_close(placed().download<float>(), on_cpu().download<float>(), 1e-4, name);
-  const bench::Effort effort{.rounds = 5, .calls = power < kSmallPower ? 20 : 1};
+  const bench::Effort effort{.rounds = 9, .calls = 1 << std::clamp(kLeastPowerAlone - power, 0, kMostCallsPower)};
   const bench::Timing by_hand = bench::time_in_turn(on_host(on_cpu), on_host(on_gpu), effort);
   const bool cpu_wins = by_hand.ours < by_hand.peer;
   const bench::Timing timing = cpu_wins ? bench::time_in_turn(on_host(placed), on_host(on_cpu), effort)

@@ -8,6 +8,9 @@
 namespace cubelet::lazy {
 namespace {
 
+/// For what only guides a choice. An update that another thread overwrites does no harm.
+constexpr std::memory_order kRelaxed = std::memory_order_relaxed;
+
 /// Whether others may read and write its memory on the host at any time.
 bool is_tied(Node& node) {
   const std::lock_guard lock(graph_mutex());
@@ -32,13 +35,11 @@ Placer::Decision Placer::weigh(const Demand& demand) const {
     const auto bytes = static_cast<double>(node->bytes());
     if (residence.is_away) to_host += costs_.gpu.download.seconds_for(bytes);
     if (residence.copy.empty()) to_gpu += costs_.gpu.upload.seconds_for(bytes);
-    credit = std::max(credit, residence.credit);
+    credit = std::max(credit, residence.credit.load(kRelaxed));
   }
-  {
-    // The results come back as often as results lately have.
-    const std::lock_guard lock(mutex_);
-    decision.work[1] += std::min(read_ / made_, 1.0) * costs_.gpu.download.seconds_for(demand.result_bytes);
-  }
+  // The results come back as often as results lately have.
+  const double share_read = std::min(read_.load(kRelaxed) / made_.load(kRelaxed), 1.0);
+  decision.work[1] += share_read * costs_.gpu.download.seconds_for(demand.result_bytes);
   const double saving = std::abs(decision.work[0] - decision.work[1]);
   const bool gpu_is_faster = decision.work[1] < decision.work[0];
   const double price = gpu_is_faster ? to_gpu - to_host : to_host - to_gpu;
@@ -110,14 +111,13 @@ void Placer::remember(const Demand& demand, const Decision& decision) {
   constexpr double kFading = 0.875;
   for (const auto* nodes : {&demand.arrays, &demand.results}) {
     for (Node* node : *nodes) {
-      const std::lock_guard lock(node->residence.mutex);
-      node->residence.credit = decision.credit;
-      if (nodes == &demand.results || node == demand.target) node->residence.is_unread = true;
+      node->residence.credit.store(decision.credit, kRelaxed);
+      if (nodes == &demand.results || node == demand.target) node->residence.is_unread.store(true, kRelaxed);
     }
   }
+  made_.store(made_.load(kRelaxed) * kFading + demand.result_bytes, kRelaxed);
+  read_.store(read_.load(kRelaxed) * kFading, kRelaxed);
   const std::lock_guard lock(mutex_);
-  made_ = made_ * kFading + demand.result_bytes;
-  read_ *= kFading;
   if (decisions_.size() == kRemembered) decisions_.pop_front();
   Decision& kept = decisions_.emplace_back(decision);
   kept.name = demand.name;
@@ -125,8 +125,7 @@ void Placer::remember(const Demand& demand, const Decision& decision) {
 }
 
 void Placer::note_read(std::int64_t bytes) {
-  const std::lock_guard lock(mutex_);
-  read_ = std::min(read_ + static_cast<double>(bytes), made_);
+  read_.store(std::min(read_.load(kRelaxed) + static_cast<double>(bytes), made_.load(kRelaxed)), kRelaxed);
 }
 
 void Placer::sync() {

@@ -7,6 +7,7 @@
 
 #include <cubelet/tensor/offload.hpp>
 
+#include <atomic>
 #include <deque>
 #include <shared_mutex>
 
@@ -63,9 +64,10 @@ class Placer final : public Policy {
 
   mutable std::mutex mutex_;
   std::deque<Decision> decisions_;
+
   // Bytes of results lately, and those of them that the host has asked for.
-  double made_ = 1;
-  double read_ = 1;
+  std::atomic<double> made_ = 1;
+  std::atomic<double> read_ = 1;
 };
 
 }  // namespace cubelet::lazy
