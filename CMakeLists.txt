@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(cubelet VERSION 0.0.1 DESCRIPTION "Compute kernels in plain C++, for GPUs and the CPU" LANGUAGES C CXX)
+project(cubelet VERSION 0.1.0 DESCRIPTION "Compute kernels in plain C++, for GPUs and the CPU" LANGUAGES C CXX)
 
 option(CUBELET_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(CUBELET_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})

@@ -6,7 +6,7 @@ include(GNUInstallDirs)
 # Builds all that is installed.
 add_custom_target(cubelet_installed)
 
-# Before 1.0, a minor version may break its users.
+# Source keeps working in every later release, but must be compiled again for another minor version.
 foreach(library IN ITEMS cubelet cubelet_kernels cubelet_tensor cubelet_distributed cubelet_mpi)
   if(NOT TARGET ${library})
     continue()
@@ -29,7 +29,7 @@ install(EXPORT cubelet NAMESPACE cubelet:: FILE cubeletTargets.cmake DESTINATION
 if(TARGET cubelet_mpi)
   install(EXPORT cubelet_mpi NAMESPACE cubelet:: FILE cubeletMpiTargets.cmake DESTINATION "${package_folder}")
 endif()
-write_basic_package_version_file(cubeletConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(cubeletConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/cubeletConfig.cmake "${PROJECT_BINARY_DIR}/cubeletConfigVersion.cmake"
         DESTINATION "${package_folder}")
 
