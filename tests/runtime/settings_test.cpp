@@ -4,11 +4,10 @@
 #include <set>
 
 #include "fixtures.hpp"
+#include "support/scratch.hpp"
 
 namespace cubelet::test {
 namespace {
-
-namespace fs = std::filesystem;
 
 TEST(DeviceNames, ForgiveCaseAndSpaces) {
   EXPECT_EQ(Device::open("  CPU ").properties().backend, "cpu");
@@ -53,10 +52,7 @@ class Dumps : public testing::Test {
  protected:
   void SetUp() override {
     device();  // Before the variable is set, or it would dump for all later tests.
-    std::string pattern = fs::temp_directory_path() / "cubelet-dumps-XXXXXX";
-    root = mkdtemp(pattern.data());
   }
-  void TearDown() override { fs::remove_all(root); }
 
   static int launch(const std::string& name) {
     const Device fresh = open_another_device();
@@ -65,7 +61,8 @@ class Dumps : public testing::Test {
     return y.download()[0];
   }
 
-  fs::path root;
+  Scratch scratch;
+  fs::path root = scratch.path();
 };
 
 TEST_F(Dumps, HaveTheIrAndTheSourceInsideTheFolder) {

@@ -5,6 +5,7 @@
 
 #include "backends/vulkan/context.hpp"
 #include "backends/vulkan/hazards.hpp"
+#include "ir/rounding.hpp"
 
 namespace cubelet::vulkan {
 
@@ -47,8 +48,5 @@ std::shared_ptr<Block> aligned_host_block(const Context& context, std::uint64_t 
 /// An application's buffer, which has `required_usage`.
 std::shared_ptr<Block> borrowed_block(const Context& context, VkBuffer buffer, std::uint64_t bytes,
                                       VkBufferUsageFlags usage);
-
-constexpr std::uint64_t round_down(std::uint64_t bytes, std::uint64_t step) { return bytes / step * step; }
-constexpr std::uint64_t round_up(std::uint64_t bytes, std::uint64_t step) { return round_down(bytes + step - 1, step); }
 
 }  // namespace cubelet::vulkan

@@ -12,6 +12,7 @@
 #include "backends/webgpu/stored_code.hpp"
 #include "codegen/wgsl/prepare.hpp"
 #include "ir/fail.hpp"
+#include "ir/rounding.hpp"
 
 namespace cubelet::webgpu {
 namespace {
@@ -23,8 +24,6 @@ constexpr std::uint64_t kCellBytes = 16;
 const WGPUBufferUsage kUsage = WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc | WGPUBufferUsage_CopyDst |
                                WGPUBufferUsage_Vertex | WGPUBufferUsage_Index | WGPUBufferUsage_Uniform |
                                WGPUBufferUsage_Indirect;
-
-constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t step) { return (value + step - 1) / step * step; }
 
 std::atomic<int> open_devices{0};
 

@@ -2,14 +2,13 @@
 #include "codegen/llvm/layout.hpp"
 
 #include <algorithm>
+#include "ir/rounding.hpp"
 
 namespace cubelet::codegen::llvm {
 namespace {
 
 /// The most that a kernel's Local memories take of the stack, which may be a user's thread's.
 constexpr std::uint64_t kMaxStackBytes = 16 << 10;
-
-std::uint64_t round_up(std::uint64_t number, std::uint64_t step) { return (number + step - 1) / step * step; }
 
 }  // namespace
 

@@ -8,8 +8,8 @@
 #include "backends/cpu/object_file.hpp"
 #include "codegen/llvm/generate.hpp"
 #include "runtime/device_access.hpp"
-#include "runtime/store/scratch.hpp"
 #include "support.hpp"
+#include "support/scratch.hpp"
 
 namespace cubelet::cpu {
 namespace {

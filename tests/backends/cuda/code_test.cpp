@@ -3,9 +3,9 @@
 
 #include "backends/cuda/compiler.hpp"
 #include "runtime/device_access.hpp"
-#include "runtime/store/scratch.hpp"
 #include "support/backends.hpp"
 #include "support/errors.hpp"
+#include "support/scratch.hpp"
 
 namespace cubelet::test {
 namespace {

@@ -10,7 +10,7 @@
 #include "os/os.hpp"
 #include "runtime/device_access.hpp"
 #include "runtime/fixtures.hpp"
-#include "runtime/store/scratch.hpp"
+#include "support/scratch.hpp"
 
 namespace cubelet::test {
 namespace {

@@ -9,7 +9,7 @@
 #include "os/library_search.hpp"
 #include "os/os.hpp"
 #include "runtime/fixtures.hpp"
-#include "runtime/store/scratch.hpp"
+#include "support/scratch.hpp"
 
 namespace cubelet::test {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "runtime/store/scratch.hpp"
+#include "support/scratch.hpp"
 
 namespace cubelet::test {
 

@@ -11,6 +11,7 @@
 #include "fixtures.hpp"
 #include "runtime/autotune/stored.hpp"
 #include "support/allocations.hpp"
+#include "support/scratch.hpp"
 
 namespace cubelet::test {
 namespace {
@@ -136,10 +137,7 @@ TEST(Choices, WhereTheWinnerFailsTheNextBestRunsUnlessOutputsAreHalfWritten) {
 
 class Stored : public testing::Test {
  protected:
-  void SetUp() override { ASSERT_NE(mkdtemp(root_.data()), nullptr); }
-  void TearDown() override { std::filesystem::remove_all(root_); }
-
-  [[nodiscard]] std::string path(const std::string& name = "cache") const { return root_ + "/" + name; }
+  [[nodiscard]] std::string path(const std::string& name = "cache") const { return scratch_ / name; }
 
   /// How often a new device has to tune, as in another run of the program.
   [[nodiscard]] std::uint64_t tunings(const IntTuner& tuner, Autotune level = Autotune::Quick) const {
@@ -149,7 +147,7 @@ class Stored : public testing::Test {
   }
 
  private:
-  std::string root_ = testing::TempDir() + "cubelet-autotune-XXXXXX";
+  Scratch scratch_;
 };
 
 TEST_F(Stored, ResultsServeTheNextRunWhichCompilesOnlyTheWinner) {

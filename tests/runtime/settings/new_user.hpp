@@ -11,15 +11,14 @@
 #include <map>
 
 #include "runtime/settings/keys.hpp"
+#include "support/scratch.hpp"
 
 namespace cubelet::test {
 
 class NewUser : public testing::Test {
  protected:
   void SetUp() override {
-    std::string pattern = std::filesystem::canonical(std::filesystem::temp_directory_path()) / "cubelet-user-XXXXXX";
-    ASSERT_NE(mkdtemp(pattern.data()), nullptr);
-    root = pattern;
+    root = fs::canonical(scratch_.path());
     home = root + "/home";
     work = root + "/project/work";
     std::filesystem::create_directories(home);
@@ -34,7 +33,6 @@ class NewUser : public testing::Test {
     configure({});
     for (const auto& [name, value] : saved_) value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
     std::filesystem::current_path(first_folder_);
-    std::filesystem::remove_all(root);
   }
 
   /// Null unsets it.
@@ -55,6 +53,7 @@ class NewUser : public testing::Test {
   std::string work;
 
  private:
+  Scratch scratch_;
   std::filesystem::path first_folder_ = std::filesystem::current_path();
   std::map<std::string, std::optional<std::string>> saved_;
 };

@@ -8,7 +8,7 @@
 #include "os/os.hpp"
 #include "runtime/device_access.hpp"
 #include "runtime/fixtures.hpp"
-#include "scratch.hpp"
+#include "support/scratch.hpp"
 
 namespace cubelet::test {
 

@@ -9,12 +9,11 @@
 
 #include "support/devices.hpp"
 #include "support/errors.hpp"
+#include "support/scratch.hpp"
 #include "tensor/support/tensors.hpp"
 
 namespace cubelet::test {
 namespace {
-
-namespace fs = std::filesystem;
 
 std::string numpys(const std::string& name) { return CUBELET_NUMPY_FILES "/" + name + ".npy"; }
 
@@ -31,7 +30,6 @@ std::string with_header(const std::string& text, const std::string& elements = "
 class Npy : public testing::Test {
  protected:
   void SetUp() override { fs::create_directory(folder_); }
-  void TearDown() override { fs::remove_all(folder_); }
 
   [[nodiscard]] Tensor load_bytes(const std::string& bytes) const {
     fs::remove(path_);
@@ -43,7 +41,8 @@ class Npy : public testing::Test {
     return throws(kind, {path_, cause}, [&] { (void)load_bytes(bytes); });
   }
 
-  const fs::path folder_ = fs::path(testing::TempDir()) / ("cubelet npy é " + std::to_string(std::random_device()()));
+  Scratch scratch_;
+  const fs::path folder_ = scratch_ / "npy é";
   const std::string path_ = folder_ / "{array}.npy";
 };
 

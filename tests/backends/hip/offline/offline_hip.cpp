@@ -7,8 +7,8 @@
 #include "backends/hip/compiler.hpp"
 #include "ir/fail.hpp"
 #include "runtime/device_access.hpp"
-#include "runtime/store/scratch.hpp"
 #include "support/backends.hpp"
+#include "support/scratch.hpp"
 
 namespace cubelet::test {
 namespace {

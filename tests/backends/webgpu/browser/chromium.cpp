@@ -10,27 +10,10 @@
 #include <fstream>
 #include <sstream>
 
+#include "support/scratch.hpp"
+
 namespace cubelet::test {
 namespace {
-
-namespace fs = std::filesystem;
-
-class TemporaryFolder {
- public:
-  TemporaryFolder() {
-    std::string name = fs::temp_directory_path() / "cubelet-browser-XXXXXX";
-    if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot make " + name);
-    path = name;
-  }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    fs::remove_all(path, ignored);
-  }
-
-  fs::path path;
-};
 
 void run(std::vector<std::string> command, const fs::path& log) {
   std::vector<char*> words(command.size() + 1);
@@ -50,9 +33,9 @@ void run(std::vector<std::string> command, const fs::path& log) {
 bool has_chromium() { return !std::string_view(CUBELET_CHROMIUM).empty(); }
 
 nlohmann::json ask_chromium(const nlohmann::json& request) {
-  const TemporaryFolder folder;
-  fs::copy_file(CUBELET_BROWSER_PAGE, folder.path / "page.html");
-  std::ofstream(folder.path / "request.js") << "const request = " << request << ";\n";
+  const Scratch folder;
+  fs::copy_file(CUBELET_BROWSER_PAGE, folder.path() / "page.html");
+  std::ofstream(folder.path() / "request.js") << "const request = " << request << ";\n";
 
   std::vector<std::string> command{"timeout",
                                    "600",
@@ -66,13 +49,13 @@ nlohmann::json ask_chromium(const nlohmann::json& request) {
                                    "--disable-component-update",
                                    "--no-proxy-server",
                                    "--host-resolver-rules=MAP * ~NOTFOUND",
-                                   "--user-data-dir=" + (folder.path / "profile").string(),
-                                   "file://" + (folder.path / "page.html").string()};
+                                   "--user-data-dir=" + (folder.path() / "profile").string(),
+                                   "file://" + (folder.path() / "page.html").string()};
   if (geteuid() == 0) command.emplace_back("--no-sandbox");  // It refuses to start as root otherwise.
-  run(command, folder.path / "log");
+  run(command, folder.path() / "log");
 
   std::stringstream stream;
-  stream << std::ifstream(folder.path / "log").rdbuf();
+  stream << std::ifstream(folder.path() / "log").rdbuf();
   const std::string log = stream.str();
   constexpr std::string_view kOpening = "<answer>";
   const std::size_t begin = log.find(kOpening);

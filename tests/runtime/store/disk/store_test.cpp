@@ -13,8 +13,8 @@
 #include "first_bundle.hpp"
 #include "runtime/store/disk_cache.hpp"
 #include "runtime/store/maintenance.hpp"
-#include "runtime/store/scratch.hpp"
 #include "support/errors.hpp"
+#include "support/scratch.hpp"
 
 namespace cubelet::test {
 namespace {

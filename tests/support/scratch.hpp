@@ -25,6 +25,7 @@ class Scratch {
     fs::remove_all(path_, ignored);
   }
 
+  [[nodiscard]] fs::path path() const { return path_; }
   std::string operator/(const std::string& name) const { return path_ + "/" + name; }
 
   /// The files at any depth that have this extension.
