@@ -6,7 +6,7 @@
 #   make fuzz                 run random kernels on every device; FUZZ_FLAGS go to the program
 #   make hip                  compile every suite with hipRTC, and run them all on an AMD card if there is one
 #   make exhaustive           try the math functions on every f32, which takes hours of processor time
-#   make bench                run the benchmarks, and write build/release/bench.json
+#   make bench                run the benchmarks, and write bench.json and a chart, bench.svg, in build/release
 #   make compare-gpt2         compare the GPT-2 example with transformers, on DEVICES; fetches MODEL and PyTorch
 #   make install PREFIX=DIR   install the command, and the library for find_package(cubelet) and pkg-config
 #   make lint [FILES="..."]   run the formatters and linters
@@ -72,6 +72,7 @@ exhaustive:
 bench:
 	@$(SETUP) build bench
 	$(call build,release,bench)
+	python3 bench/chart.py build/release/bench.json build/release/bench.svg
 
 compare-gpt2:
 	@$(SETUP) build test transformers
