@@ -33,9 +33,8 @@ std::string download_text(const Buffer<Any>& buffer) {
   return text;
 }
 
-}  // namespace
-
-void require_agreement(const Call& call, const std::string& description) {
+/// The record of each rank, in their order.
+std::string gather_records(const Call& call, const std::string& description) {
   const Member& member = call.member;
   std::string records;
   call.communicate([&] {
@@ -43,8 +42,19 @@ void require_agreement(const Call& call, const std::string& description) {
     member.transport->all_gather(upload_text(member.device, record_of(description)), all);
     records = download_text(all);
   });
+  return records;
+}
+
+}  // namespace
+
+void announce_refusal(const Call& call) {
+  gather_records(call, fmt::format("{} with arguments that it refuses", call.name));
+}
+
+void require_agreement(const Call& call, const std::string& description) {
+  const std::string records = gather_records(call, description);
   const std::string first = records.substr(0, kRecordBytes);
-  for (int rank = 1; rank < member.size; ++rank) {
+  for (int rank = 1; rank < call.member.size; ++rank) {
     if (const std::string other = records.substr(rank * kRecordBytes, kRecordBytes); other != first) {
       call.refuse(fmt::format("the ranks disagree. Rank 0 has {}, and rank {} has {}.", without_padding(first), rank,
                               without_padding(other)));

@@ -51,7 +51,10 @@ struct Terms {
 };
 
 void check_terms(const Call& call, const Buffer<Any>& source, Terms terms) {
-  const std::string_view reduction = terms.reduction ? checked_name(call, *terms.reduction, source) : "";
+  const std::string_view reduction = refusing_together(call, [&] {
+    if (terms.root) call.require_rank(*terms.root, "root");
+    return terms.reduction ? checked_name(call, *terms.reduction, source) : "";
+  });
   if (!call.member.options.check) return;
   std::string description = fmt::format("{} of {}", call.name, describe(source));
   if (terms.reduction) description += fmt::format(" by {}", reduction);
@@ -64,9 +67,9 @@ using Move = detail::Callback<void, const Buffer<Any>&, const Buffer<Any>&>;
 /// A collective from a source to a target. `target` is null on a rank that gets nothing.
 void run_collective(const Call& call, const Payload& source, const Payload* target, Parts parts, Terms terms,
                     Move move) {
-  const Buffer<Any> from = source_of(call, source);
-  const Target to = target != nullptr ? Target(call, *target) : Target();
-  if (target != nullptr) require_matching(call, from, to.buffer(), parts);
+  const Buffer<Any> from = refusing_together(call, [&] { return source_of(call, source); });
+  const Target to = refusing_together(call, [&] { return target != nullptr ? Target(call, *target) : Target(); });
+  if (target != nullptr) refusing_together(call, [&] { require_matching(call, from, to.buffer(), parts); });
   check_terms(call, from, terms);
   if (from.empty()) return;
   call.communicate([&] { move(safe_source(call.member, from, to.buffer(), parts), to.buffer()); });
@@ -102,7 +105,6 @@ void Communicator::all_reduce(const Payload& source, const Payload& target, Redu
 
 void Communicator::reduce(const Payload& source, const Payload& target, int root, Reduction reduction) const {
   const Call call(*member_, "reduce");
-  call.require_rank(root, "root");
   distributed::run_reduction(
       call, source, rank() == root ? &target : nullptr, {}, {.reduction = reduction, .root = root},
       [&](auto& from, auto& to, Reduction how) { member_->transport->reduce(from, to, how, root); });
@@ -116,9 +118,10 @@ void Communicator::reduce_scatter(const Payload& source, const Payload& target, 
 
 void Communicator::broadcast(const Payload& elements, int root) const {
   const Call call(*member_, "broadcast");
-  call.require_rank(root, "root");
-  const distributed::Target target = rank() == root ? distributed::Target() : distributed::Target(call, elements);
-  const Buffer<Any> buffer = rank() == root ? source_of(call, elements) : target.buffer();
+  const distributed::Target target = refusing_together(
+      call, [&] { return rank() == root ? distributed::Target() : distributed::Target(call, elements); });
+  const Buffer<Any> buffer =
+      refusing_together(call, [&] { return rank() == root ? source_of(call, elements) : target.buffer(); });
   distributed::check_terms(call, buffer, {.root = root});
   if (buffer.empty()) return;
   call.communicate([&] { member_->transport->broadcast(bytes_of(buffer), root); });

@@ -71,6 +71,10 @@ TEST_P(AnyTransport, CheckingTellsAllRanksOfACollectiveThatDiffers) {
   expect_refusal({"with root 0", odd + "broadcast of 8 i32 with root 1"},
                  [&] { checked.broadcast(numbers, is_odd ? 1 : 0); });
   expect_refusal({odd + "barrier"}, [&] { is_odd ? checked.barrier() : sum(numbers); });
+  expect_refusal({is_odd ? "the target needs 8" : odd + "all_reduce with arguments that it refuses"},
+                 [&] { checked.all_reduce(numbers, numbers.slice(0, is_odd ? 7 : 8)); });
+  expect_refusal({is_odd ? "root" : odd + "broadcast with arguments that it refuses"},
+                 [&] { checked.broadcast(numbers, is_odd ? size : 0); });
 
   sum(numbers);
   EXPECT_EQ(numbers.download(), std::vector(8, size));

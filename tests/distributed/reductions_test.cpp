@@ -10,7 +10,7 @@ constexpr int kLength = 131;
 
 /// Small enough that sums and products are exact in bf16, and so is the mean of up to four ranks.
 double operand(int rank, int i, DType dtype) {
-  return 3 * ((i + 2 * rank) % 3) - (is_unsigned(dtype) ? 0 : 3) * (i % 2);
+  return 3 * ((i + 2 * rank) % 3) - (is_unsigned_integer(dtype) ? 0 : 3) * (i % 2);
 }
 
 double joined(int ranks, int i, DType dtype, Reduction reduction) {
