@@ -126,7 +126,10 @@ NewFile::NewFile(const std::string& path)
     : folder_(AT_FDCWD),
       name_(replaceable(path)),
       temporary_(temporary_beside(path)),
-      file_(checked(open_at(folder_, temporary_, O_WRONLY | O_CREAT | O_EXCL, DEFFILEMODE))) {}
+      file_(checked(open_at(folder_, temporary_, O_WRONLY | O_CREAT | O_EXCL, DEFFILEMODE))) {
+  // Whoever could not read the old file must not read the new one.
+  if (struct stat old{}; stat(name_.c_str(), &old) == 0) fchmod(file_.descriptor(), old.st_mode & ACCESSPERMS);
+}
 
 NewFile::NewFile(const File& folder, std::string name)
     : folder_(folder.descriptor()),

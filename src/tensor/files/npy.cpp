@@ -82,6 +82,8 @@ void write_npy(const Tensor& x, const std::string& path) {
 /// Runs `work`, and has its errors name the file.
 template <class Work>
 auto with_file(std::string_view verb, std::string_view path, const Work& work) {
+  if (path.find('\0') != std::string_view::npos)
+    fail(ErrorKind::InvalidArgument, "cannot {} a path that has a NUL in it", verb);
   try {
     return work();
   } catch (const Error& error) {

@@ -19,7 +19,7 @@ constexpr std::array kNumpyTypes{DType::Bool, DType::I8,  DType::I16, DType::I32
 
 /// Such as "f4".
 std::string code_of(DType dtype) {
-  char kind = is_signed(dtype) ? 'i' : 'u';
+  char kind = is_signed_integer(dtype) ? 'i' : 'u';
   if (dtype == DType::Bool) kind = 'b';
   if (is_float(dtype)) kind = 'f';
   if (is_complex(dtype)) kind = 'c';

@@ -75,7 +75,7 @@ std::string print_number(const std::byte* bytes, DType dtype) {
     const double value = detail::decode_float(bits, dtype);
     return std::isnan(value) ? "nan" : fmt::format("{:.{}g}", value, size_of(dtype) < 4 ? 4 : kDigits);
   }
-  return is_signed(dtype) ? std::to_string(ir::sign_extend(bits, dtype)) : std::to_string(bits);
+  return is_signed_integer(dtype) ? std::to_string(ir::sign_extend(bits, dtype)) : std::to_string(bits);
 }
 
 class Printer {
