@@ -62,10 +62,10 @@ constexpr Statistic kMax{"max", DType::F32, [](auto& x, auto& y, auto& axes) { k
 constexpr Statistic kVariance{"variance", DType::F32,
                               [](auto& x, auto& y, auto& axes) { kernels::variance(x, y, axes); },
                               [](const Tally& x) { return x.squares() / x.count - std::pow(x.sum() / x.count, 2); }};
-constexpr Statistic kNorm{"norm", DType::F32, [](auto& x, auto& y, auto& axes) { kernels::norm(x, y, axes); },
+constexpr Statistic kNorm{"norm", DType::F32, [](auto& x, auto& y, auto& axes) { kernels::vector_norm(x, y, axes); },
                           [](const Tally& x) { return std::sqrt(x.squares()); }};
 constexpr Statistic kLogSumExp{
-    "log_sum_exp", DType::F32, [](auto& x, auto& y, auto& axes) { kernels::log_sum_exp(x, y, axes); },
+    "logsumexp", DType::F32, [](auto& x, auto& y, auto& axes) { kernels::logsumexp(x, y, axes); },
     [](const Tally& x) { return std::log(x.sum([](double each) { return std::exp(each); })); }};
 
 /// A reduction of a packed array.

@@ -82,7 +82,7 @@ void add(Bandwidth& bench, const char* prefix, const Images& from, const Operati
   operation.run(x, y);
   const double expected = operation.last([&](std::int64_t up, std::int64_t left) {
     const double element = kScale * sample(from.size() - 1 - up * x.strides()[2] - left * x.strides()[3]);
-    return is_unsigned(from.dtype) ? std::max(element, 0.0) : element;
+    return is_unsigned_integer(from.dtype) ? std::max(element, 0.0) : element;
   });
   const double tolerance = size_of(from.dtype) < 4 ? 0.5 : 1e-3;
   const Checked checked = check(std::abs(peek(y.buffer(), to.size() - 1, 1)[0] - expected) <= tolerance, name);

@@ -18,7 +18,7 @@ namespace {
 constexpr std::uint32_t kUnits = 64;  // As in advance.comp.
 constexpr std::uint32_t kStep = 3;
 
-enum class Order : std::uint8_t {
+enum class Launches : std::uint8_t {
   Chained,    // All launches take the same numbers, and so each needs a barrier.
   Rising,     // Each takes the numbers after those of the last.
   Scattered,  // The same pieces in a random order, which is the hardest for whoever tracks hazards.
@@ -45,7 +45,7 @@ class RawPeer {
     while (batches_.size() < starts.size() / kPerSubmission) batches_.emplace_back(context_);
   }
 
-  void run(Order order) const {
+  void run(Launches order) const {
     const vulkan::DeviceApi& vk = context_.vk;
     VkDevice device = context_.handles.device;
     std::span<const Arguments> rest = arguments_;
@@ -77,7 +77,7 @@ class RawPeer {
     std::uint32_t step;
   };
 
-  void record(VkCommandBuffer commands, std::span<const Arguments> dispatches, Order order) const {
+  void record(VkCommandBuffer commands, std::span<const Arguments> dispatches, Launches order) const {
     const vulkan::DeviceApi& vk = context_.vk;
     const VkCommandBufferBeginInfo begin{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
                                          .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
@@ -88,7 +88,7 @@ class RawPeer {
     vk.vkBeginCommandBuffer(commands, &begin);
     vk.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, *pipeline_.handle);
     for (const Arguments& arguments : dispatches) {
-      if (order == Order::Chained)
+      if (order == Launches::Chained)
         vk.vkCmdPipelineBarrier(commands, kCompute, kCompute, 0, 1, &barrier, 0, nullptr, 0, nullptr);
       vk.vkCmdPushConstants(commands, *pipeline_.layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof arguments, &arguments);
       vk.vkCmdDispatch(commands, 1, 1, 1);
@@ -102,16 +102,16 @@ class RawPeer {
   std::deque<vulkan::Batch> batches_;
 };
 
-void compare(bench::Report& report, const Device& device, const std::string& work, Order order) {
+void compare(bench::Report& report, const Device& device, const std::string& work, Launches order) {
   if (!report.wants(work)) return;
   const std::uint32_t launches = device.properties().kind == DeviceKind::Software ? 1024 : 16384;
-  const std::size_t count = order == Order::Chained ? kUnits : launches * kUnits;
+  const std::size_t count = order == Launches::Chained ? kUnits : launches * kUnits;
   const auto ours = device.zeros<std::uint32_t>(count);
   const auto theirs = device.zeros<std::uint32_t>(count);
   device.sync();
   std::vector<std::uint32_t> starts(launches);
   for (std::uint32_t launch = 0; launch < launches; ++launch) starts[launch] = launch * kUnits % count;
-  if (order == Order::Scattered) std::shuffle(starts.begin(), starts.end(), std::mt19937(1));
+  if (order == Launches::Scattered) std::shuffle(starts.begin(), starts.end(), std::mt19937(1));
   std::vector<Buffer<std::uint32_t>> slices;
   slices.reserve(launches);
   for (const std::uint32_t start : starts) slices.push_back(ours.slice(start, kUnits));
@@ -123,7 +123,7 @@ void compare(bench::Report& report, const Device& device, const std::string& wor
   };
   run_ours();
   peer.run(order);
-  const std::vector<std::uint32_t> expected(count, order == Order::Chained ? launches * kStep : kStep);
+  const std::vector<std::uint32_t> expected(count, order == Launches::Chained ? launches * kStep : kStep);
   const bench::Checked checked = bench::check(ours.download() == expected && theirs.download() == expected, work);
 
   const bench::Timing run = bench::time_in_turn(run_ours, [&] { peer.run(order); });
@@ -141,8 +141,8 @@ int main(int argc, char** argv) {
     if ((vulkan::import_usage(device) & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) == 0) {
       bench::skip("the peer needs buffer device addresses");
     }
-    compare(report, device, "launch, each after the last", Order::Chained);
-    compare(report, device, "launch, independent", Order::Rising);
-    compare(report, device, "launch, independent and scattered", Order::Scattered);
+    compare(report, device, "launch, each after the last", Launches::Chained);
+    compare(report, device, "launch, independent", Launches::Rising);
+    compare(report, device, "launch, independent and scattered", Launches::Scattered);
   });
 }

@@ -82,7 +82,7 @@ std::vector<float> on_host(std::vector<float> x, const std::vector<float>& weigh
 bool run() {
   const Device device = Device::open("cuda");  // The card's primary context, which the CUDA runtime uses too.
   const Application application;
-  const Stream::Scope scope(cuda::import_stream(device, application.stream));
+  const Stream::Scope scope(cubelet::cuda::import_stream(device, application.stream));
 
   const std::vector<float> input = pattern(kCount, 5);
   const std::vector<float> weights = pattern(std::size_t{kWidth} * kWidth, 7);
@@ -90,10 +90,10 @@ bool run() {
   const Buffer<float> x = device.upload(input);
   const Buffer<float> device_weights = device.upload(weights);
   const Buffer<float> device_bias = device.upload(bias);
-  const Buffer<Any> products = cuda::import_buffer(device, application.products, kCount, DType::F32);
+  const Buffer<Any> products = cubelet::cuda::import_buffer(device, application.products, kCount, DType::F32);
 
   for (int layer = 0; layer < kLayers; ++layer) {
-    application.multiply(cuda::export_buffer(device, x), cuda::export_buffer(device, device_weights));
+    application.multiply(cubelet::cuda::export_buffer(device, x), cubelet::cuda::export_buffer(device, device_weights));
     device.launch(activate, Grid::cover(kCount), products, device_bias, x);
   }
   const std::vector<float> result = x.download();

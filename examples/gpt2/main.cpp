@@ -62,7 +62,9 @@ Options parse(std::span<char*> words) {
   for (std::size_t index = 0; index < words.size(); ++index) {
     const std::string_view word = words[index];
     const std::size_t equals = word.find('=');
-    if (!word.starts_with("--")) {
+    if (word == "--") {
+      while (++index < words.size()) rest.emplace_back(words[index]);
+    } else if (!word.starts_with("--")) {
       rest.emplace_back(word);
     } else if (equals != std::string_view::npos) {
       set_option(options, word.substr(0, equals), word.substr(equals + 1));

@@ -20,7 +20,7 @@ Tensor gelu(const Tensor& x) {
 Tensor attend(const Layer& layer, const Tensor& cache, Tensor x, const Tensor& positions) {
   const std::int64_t rows = x.shape(0);
   const Tensor heads = reshape(apply(layer.to_heads, std::move(x)), {rows, 3, cache.shape(2), cache.shape(3)});
-  scatter_into(cache, reshape(positions, {rows, 1, 1, 1}), heads[{kAll, Slice{1}}], 0);
+  scatter_into(heads[{kAll, Slice{1}}], reshape(positions, {rows, 1, 1, 1}), cache, 0);
 
   const auto by_head = [](const Tensor& part) { return moveaxis(part, 1, 0); };
   Tensor mixed = attention(by_head(heads[{kAll, 0}]), by_head(cache[{kAll, 0}]), by_head(cache[{kAll, 1}]),

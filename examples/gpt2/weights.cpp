@@ -49,6 +49,9 @@ Weights load_weights(const cubelet::Device& device, const std::filesystem::path&
   const Safetensors file(folder / "model.safetensors");
   const std::string prefix = file.has("transformer.wte.weight") ? "transformer." : "";
   const int width = config.width;
+  if (file.has(fmt::format("{}h.{}.ln_1.weight", prefix, config.layers))) {
+    refuse(folder / "config.json", "its n_layer is less than the number of layers in model.safetensors");
+  }
 
   const auto load = [&](const std::string& name, const cubelet::Dims& shape) {
     cubelet::Tensor tensor = astype(file.load(device, prefix + name, shape), dtype);
@@ -56,8 +59,8 @@ Weights load_weights(const cubelet::Device& device, const std::filesystem::path&
     return tensor;
   };
   const auto norm = [&](const std::string& name) {
-    return cubelet::NormalizationOptions{load(name + ".weight", {width}), load(name + ".bias", {width}),
-                                         config.epsilon};
+    return cubelet::TensorNormalizeOptions{load(name + ".weight", {width}), load(name + ".bias", {width}),
+                                           config.epsilon};
   };
   const auto linear = [&](const std::string& name, int inputs, int outputs) {
     return Linear{load(name + ".weight", {inputs, outputs}), load(name + ".bias", {outputs})};

@@ -24,10 +24,10 @@ struct Linear {
 };
 
 struct Layer {
-  cubelet::NormalizationOptions before_attention;
+  cubelet::TensorNormalizeOptions before_attention;
   Linear to_heads;  // Queries, keys and values.
   Linear from_heads;
-  cubelet::NormalizationOptions before_perceptron;
+  cubelet::TensorNormalizeOptions before_perceptron;
   Linear widen;
   Linear narrow;
 };
@@ -37,7 +37,7 @@ struct Weights {
   cubelet::Tensor tokens;     // [vocabulary, width]
   cubelet::Tensor positions;  // [context, width]
   std::vector<Layer> layers;
-  cubelet::NormalizationOptions before_logits;
+  cubelet::TensorNormalizeOptions before_logits;
 };
 
 /// From a folder with config.json and model.safetensors.

@@ -1,4 +1,5 @@
-// What NVIDIA's Hopper adds to the language. Using it throws unless the device's `has_hopper` is true.
+// What NVIDIA's Hopper adds to the language. Using it throws unless the device's `has_hopper` is true, but for `ptx`,
+// which needs only a `cuda` device.
 #pragma once
 
 #include <cubelet/lang/hopper/barriers.hpp>

@@ -49,7 +49,10 @@ def _from_host(obj: Any, dtype: DType | None, device: Device) -> Tensor:
 
     if dtype is None:
         array = numpy.asarray(obj)
-        if _has_python_numbers(obj):
+        types = _types_in(obj)
+        if array.dtype.kind == "f" and int in types and types <= {bool, int}:
+            array = numpy.asarray(obj, "uint64")  # NumPy takes floats if only some are past int64.
+        elif types <= {bool, int, float, complex}:
             usual = {"f": "float32", "c": "complex64", "i": "int64" if device.has_int64 else "int32"}
             if usual.get(array.dtype.kind, array.dtype.name) != array.dtype.name:
                 # Integers are read again, so that one that does not fit is an error.
@@ -63,9 +66,22 @@ def _from_host(obj: Any, dtype: DType | None, device: Device) -> Tensor:
     return _upload(packed, own, device)
 
 
-def _has_python_numbers(obj: Any) -> bool:
-    while isinstance(obj, list | tuple | range):
-        if not obj:
-            return True
-        obj = obj[0]
-    return type(obj) in (bool, int, float, complex)
+def _types_in(obj: Any) -> set[type]:
+    """The types of the leaves of nested sequences."""
+    if not isinstance(obj, list | tuple | range):
+        return {type(obj)}
+    types = set(map(type, obj))
+    if any(issubclass(each, list | tuple | range) for each in types):
+        return set().union(*map(_types_in, obj))
+    return types
+
+
+def reduced(x: Tensor) -> tuple[Any, ...]:
+    """What pickle stores of a tensor: its elements as an array of NumPy's, its type and its device."""
+    import numpy
+
+    return _restored, (numpy.asarray(x), x.dtype, x.device)
+
+
+def _restored(array: Any, dtype: DType, device: Device) -> Tensor:
+    return asarray(array, dtype=dtype, device=device)

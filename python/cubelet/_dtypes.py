@@ -106,3 +106,8 @@ def can_cast(from_: Tensor | DType, to: DType, /) -> bool:
         )
     except ValueError:
         return False
+
+
+def named(name: str) -> DType:
+    """For pickle, which cannot name a function of the extension."""
+    return dtype(name)

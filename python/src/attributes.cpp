@@ -43,6 +43,10 @@ void bind_attributes(TensorClass& tensor) {
           },
           nb::sig("def __iter__(self) -> collections.abc.Iterator[Tensor]"))
       .def("__array_namespace__", namespace_of, nb::kw_only(), "api_version"_a = nb::none());
+  tensor.def("__reduce__",
+             [](nb::handle self) { return nb::module_::import_("cubelet._asarray").attr("reduced")(self); });
+  define(tensor, "__contains__",
+         [](const Tensor& x, const TensorOrNumber& value) { return any(equal(x, value)).item<bool>(); });
   define(tensor, "__copy__", [](const Tensor& x) { return copy(x); });
   define(tensor, "__deepcopy__", [](const Tensor& x, nb::handle /*memo*/) { return copy(x); });
   tensor.def(

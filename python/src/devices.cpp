@@ -89,6 +89,8 @@ void bind_devices(nb::module_& module) {
       .def_prop_ro("has_int64", property(&DeviceProperties::has_int64), "Whether it has int64 and uint64.")
       .def(
           "__eq__", [](const NamedDevice& a, const NamedDevice& b) { return a.device == b.device; }, nb::is_operator())
+      .def("__reduce__",
+           [](const NamedDevice& self) { return nb::make_tuple(nb::type<NamedDevice>(), nb::make_tuple(self.name)); })
       .def("__hash__", [](const NamedDevice& self) { return self.device.id(); })
       .def("__str__", [](const NamedDevice& self) { return self.name; })
       .def("__repr__", [](const NamedDevice& self) { return "Device('" + self.name + "')"; });

@@ -37,7 +37,7 @@ nb::dlpack::dtype dl_type_of(DType dtype) {
   using enum nb::dlpack::dtype_code;
   constexpr std::uint8_t kE4M3 = 10;
   constexpr std::uint8_t kE5M2 = 12;
-  nb::dlpack::dtype_code kind = is_signed(dtype) ? Int : UInt;
+  nb::dlpack::dtype_code kind = is_signed_integer(dtype) ? Int : UInt;
   if (is_float(dtype)) kind = dtype == DType::BF16 ? Bfloat : Float;
   if (is_complex(dtype)) kind = Complex;
   if (dtype == DType::Bool) kind = Bool;

@@ -66,6 +66,11 @@ void bind_dtypes(nb::module_& module) {
       .def_prop_ro("name", name, "NumPy's name for it.")
       .def_prop_ro(
           "itemsize", [](NamedDType self) { return size_of(self.dtype); }, "The bytes of one element.")
+      .def("__reduce__",
+           [](NamedDType self) {
+             return nb::make_tuple(nb::module_::import_("cubelet._dtypes").attr("named"),
+                                   nb::make_tuple(python_name(self.dtype)));
+           })
       .def("__str__", name)
       .def("__repr__", [](NamedDType self) { return fmt::format("cubelet.{}", python_name(self.dtype)); });
   for (const auto& [dtype, _] : kTypeNames) {

@@ -145,8 +145,15 @@ Tensor clipped(const Tensor& x, const std::optional<TensorOrNumber>& low, const 
   return clamp(x, low, high);
 }
 
-Tensor convert(const Tensor& x, DType dtype, bool copies, const Place& place) {
-  return to_device(dtype == x.dtype() && !copies ? x : astype(x, dtype), place.device(&x.device()));
+nb::typed<nb::object, Tensor> convert(nb::pointer_and_handle<Tensor> given, DType dtype, bool copies,
+                                      const Place& place) {
+  const Tensor& x = *given.p;
+  std::optional<Unlocked> unlocked(std::in_place);
+  const Device device = place.device(&x.device());
+  const bool keeps_type = dtype == x.dtype() && !copies;
+  Tensor result = to_device(keeps_type ? x : astype(x, dtype), device);
+  unlocked.reset();
+  return keeps_type && device == x.device() ? nb::borrow(given.h) : nb::cast(std::move(result));
 }
 
 }  // namespace
@@ -178,10 +185,10 @@ void bind_elementwise(nb::module_& module, TensorClass& tensor) {
   tensor.attr("__hash__") = nb::none();
   tensor.attr("__array_priority__") = 1000;  // NumPy's scalars and arrays leave an operator to the tensor.
 
-  define(module, "astype", convert, "x"_a, "dtype"_a, nb::kw_only(), "copy"_a = true, "device"_a = nb::none(),
-         "Its elements, cast to another type.");
+  module.def("astype", convert, "x"_a, "dtype"_a, nb::kw_only(), "copy"_a = true, "device"_a = nb::none(),
+             "Its elements, cast to another type.");
   define(module, "clip", clipped, "x"_a, "min"_a = nb::none(), "max"_a = nb::none(),
-         "`minimum(maximum(x, min), max)`.");
+         "`minimum(maximum(x, min), max)`, which promote the type as they do.");
   define(module, "where", where, "condition"_a, "x1"_a, "x2"_a, "x1 where the condition holds, and x2 elsewhere.");
 }
 

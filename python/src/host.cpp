@@ -23,7 +23,7 @@ Tensor upload_array(nb::handle array, DType dtype, const Place& place) {
   const Unlocked unlocked;
   const Buffer<Any> buffer = place.device().empty(dtype, bytes.size() / size_of(dtype));
   buffer.upload_bytes(bytes);
-  return lazy::over_packed(buffer, shape, in_rows ? Order::RowMajor : Order::ColumnMajor);
+  return detail::over_packed(buffer, shape, in_rows ? Order::RowMajor : Order::ColumnMajor);
 }
 
 /// NumPy lacks the narrowest floats, which f32 holds exactly.
@@ -87,16 +87,27 @@ std::string path_in(nb::handle path) {
   return {encoded.c_str(), encoded.size()};
 }
 
+enum class Part : std::uint8_t { File, Folder };
+
+/// For Python's own FileNotFoundError and IsADirectoryError.
+void raise_unless_there(nb::handle path, Part part) {
+  const nb::module_ os = nb::module_::import_("os");
+  const nb::object paths = os.attr("path");
+  const nb::object full = paths.attr("abspath")(paths.attr("expanduser")(path));
+  os.attr("stat")(part == Part::File ? full : paths.attr("dirname")(full));
+  if (nb::cast<bool>(paths.attr("isdir")(full))) nb::module_::import_("io").attr("open")(full);
+}
+
 Tensor load_file(nb::handle path, const Place& device) {
   const std::string name = path_in(path);
-  const nb::module_ os = nb::module_::import_("os");
-  os.attr("stat")(os.attr("path").attr("expanduser")(path));  // For Python's own FileNotFoundError.
+  raise_unless_there(path, Part::File);
   const Unlocked unlocked;
   return load_npy(device.device(), name);
 }
 
 void save_file(nb::handle path, const Tensor& x) {
   const std::string name = path_in(path);
+  raise_unless_there(path, Part::Folder);
   const Unlocked unlocked;
   save_npy(x, name);
 }

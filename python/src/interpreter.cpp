@@ -71,6 +71,17 @@ class Dropped {
 Unlocked::Unlocked() {
   // It could wait for the very evaluation that it has interrupted.
   if (is_in_handler) throw std::runtime_error("a signal's handler cannot use tensors while they are being computed");
+  thread_ = PyEval_SaveThread();
+}
+
+// Before 3.14, an interpreter that is ending unwinds a daemon thread that asks for the GIL, which would abort the
+// process from within a destructor. So the thread waits here for the end, as it does from 3.14 on.
+Unlocked::~Unlocked() {
+  try {
+    PyEval_RestoreThread(thread_);
+  } catch (...) {
+    for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+  }
 }
 
 void join_interpreter() {

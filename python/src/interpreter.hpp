@@ -13,9 +13,12 @@ namespace nb = nanobind;
 class Unlocked {
  public:
   Unlocked();
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+  ~Unlocked();
 
  private:
-  nb::gil_scoped_release released_;
+  PyThreadState* thread_ = nullptr;
 };
 
 /// Has a bound function run under one.

@@ -43,6 +43,10 @@ Tensor padded(const Tensor& x, const std::vector<Dims>& widths, const Scalar& va
   return pad(x, paddings, value);
 }
 
+Tensor padded_alike(const Tensor& x, const Dims& width, const Scalar& value) {
+  return padded(x, std::vector(x.rank(), width.size() == 1 ? Dims{width[0], width[0]} : width), value);
+}
+
 Tensor taken(const Tensor& x, const Tensor& indices, std::optional<int> axis) {
   return take(x, indices, axis_or_only("take", x, axis));
 }
@@ -91,6 +95,8 @@ void bind_manipulation(nb::module_& module) {
   define(module, "repeat", repeated, "x"_a, "repeats"_a, nb::kw_only(), "axis"_a = nb::none(), "Repeats each element.");
   define(module, "roll", rolled, "x"_a, "shift"_a, nb::kw_only(), "axis"_a = nb::none(),
          "Moves elements on. Those that leave come in at the start.");
+  define(module, "pad", padded_alike, "x"_a, "pad_width"_a, nb::kw_only(), "constant_values"_a = 0,
+         "Surrounds the elements along all axes, by one width or by (before, after).");
   define(module, "pad", padded, "x"_a, "pad_width"_a, nb::kw_only(), "constant_values"_a = 0,
          "Surrounds and spaces the elements, by (before, after) or (before, after, interior) for each axis.");
   define(module, "kron", kron, "x1"_a, "x2"_a, "The Kronecker product.");

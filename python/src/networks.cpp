@@ -8,7 +8,7 @@ namespace {
 
 using MaybeTensor = std::optional<Tensor>;
 
-void bind_norm(nb::module_& module, const char* name, Tensor (*function)(Tensor, const Axes&, NormalizationOptions),
+void bind_norm(nb::module_& module, const char* name, Tensor (*function)(Tensor, const Axes&, TensorNormalizeOptions),
                const char* doc) {
   define(
       module, name,
@@ -72,7 +72,7 @@ Interpolation interpolation_called(std::string_view mode) {
 }
 
 Tensor resized(const Tensor& x, const Extents& size, std::string_view mode, bool aligns_corners) {
-  return resize(x, size, {interpolation_called(mode), aligns_corners ? Corners::Aligned : Corners::Unaligned});
+  return resize(x, size, {}, {interpolation_called(mode), aligns_corners ? Corners::Aligned : Corners::Unaligned});
 }
 
 void bind_windows(nb::module_& module) {

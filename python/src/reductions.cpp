@@ -4,9 +4,8 @@
 namespace cubelet::python {
 namespace {
 
-using Reduction = Tensor (*)(Tensor, const Axes&, const ReductionOptions&);
-using Spread = Tensor (*)(Tensor, const Axes&, const ReductionOptions&, double);
-using Scan = Tensor (*)(Tensor, int, const CumulativeOptions&);
+using Reduction = Tensor (*)(Tensor, const Axes&, const TensorReduceOptions&);
+using Scan = Tensor (*)(Tensor, int, const TensorScanOptions&);
 
 void bind_reduction(nb::module_& module, const char* name, Reduction function, const char* doc) {
   define(
@@ -24,12 +23,13 @@ void bind_total(nb::module_& module, const char* name, Reduction function, const
 }
 
 /// For a reduction with a number of its own.
-void bind_spread(nb::module_& module, const char* name, Spread function, const char* keyword, double usual,
-                 const char* doc) {
+template <class Options>
+void bind_spread(nb::module_& module, const char* name, Tensor (*function)(Tensor, const Axes&, const Options&),
+                 const char* keyword, double usual, const char* doc) {
   define(
       module, name,
       [function](const Tensor& x, const Axes& axes, double number, bool keep) {
-        return function(x, axes, {keep}, number);
+        return function(x, axes, {number, keep});
       },
       "x"_a, nb::kw_only(), "axis"_a = nb::none(), nb::arg(keyword) = usual, "keepdims"_a = false, doc);
 }
@@ -87,7 +87,7 @@ void bind_reductions(nb::module_& module) {
   bind_reduction(module, "all", all, "Whether no element is zero.");
   bind_reduction(module, "count_nonzero", count_nonzero, "How many elements are not zero.");
   bind_reduction(module, "mean", mean, "The mean.");
-  bind_reduction(module, "log_sum_exp", log_sum_exp, "`log(sum(exp(x)))`, with no overflow.");
+  bind_reduction(module, "logsumexp", logsumexp, "`log(sum(exp(x)))`, with no overflow.");
   bind_spread(module, "var", var, "correction", 0, "The variance, whose divisor is the count less the correction.");
   bind_spread(module, "std", standard_deviation, "correction", 0, "The root of the variance.");
   bind_spread(module, "vector_norm", vector_norm, "ord", 2, "`sum(abs(x) ** ord) ** (1 / ord)`.");

@@ -86,14 +86,28 @@ void assign_under_mask(const Tensor& x, const Tensor& mask, const TensorOrNumber
   copy_into(where(aligned_with(x, mask), one, x), x);
 }
 
-void set_item(const Tensor& x, nb::handle key, const TensorOrNumber& value) {
+/// Lists and arrays are copied to the device, and leading axes of extent 1 are dropped, as in NumPy.
+TensorOrNumber assigned_to(const Tensor& x, nb::handle given) {
+  std::optional<TensorOrNumber> number;
+  if (!nb::isinstance<Tensor>(given)) read(given, number);
+  if (number) return *number;
+  const nb::object asarray = nb::module_::import_("cubelet").attr("asarray");
+  auto tensor = nb::cast<Tensor>(nb::isinstance<Tensor>(given)
+                                     ? nb::borrow(given)
+                                     : asarray(given, "dtype"_a = x.dtype(), "device"_a = named(x.device())));
+  while (tensor.rank() > 0 && tensor.shape(0) == 1) tensor = tensor[0];
+  return tensor;
+}
+
+void set_item(const Tensor& x, nb::handle key, nb::handle given) {
+  const TensorOrNumber value = assigned_to(x, given);
   const Tensor* indices = array_in(key);
   const Tensor target = indices == nullptr ? view_at(x, key) : x;
   const Unlocked unlocked;
   if (indices == nullptr) return copy_into(value, target);
   if (indices->dtype() == DType::Bool) return assign_under_mask(x, *indices, value);
   if (indices->rank() != 1) throw nb::index_error("a tensor of indices to assign to has one axis");
-  scatter_into(x, aligned_with(x, *indices), value, 0);
+  scatter_into(value, aligned_with(x, *indices), x, 0);
 }
 
 }  // namespace

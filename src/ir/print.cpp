@@ -21,7 +21,7 @@ const char* word(Enum value, const std::array<const char*, Count>& words) {
 
 std::string print_constant(DType type, std::uint64_t bits) {
   if (type == DType::Bool) return bits != 0 ? "true" : "false";
-  if (is_signed(type)) return std::to_string(sign_extend(bits, type));
+  if (is_signed_integer(type)) return std::to_string(sign_extend(bits, type));
   if (!is_float(type)) return std::to_string(bits);
   const double value = detail::decode_float(bits, type);
   if (std::isnan(value)) return fmt::format("nan({:#x})", bits);

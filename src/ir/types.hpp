@@ -72,7 +72,7 @@ constexpr std::uint64_t infinity_bits(DType dtype) {
 constexpr std::uint64_t largest_bits(DType dtype) {
   if (dtype == DType::E4M3) return sign_bit(dtype) - 2;  // Only the pattern of all ones is NaN.
   if (is_float(dtype)) return infinity_bits(dtype) - 1;
-  return is_signed(dtype) ? sign_bit(dtype) - 1 : mask_of(dtype);
+  return is_signed_integer(dtype) ? sign_bit(dtype) - 1 : mask_of(dtype);
 }
 
 }  // namespace cubelet::ir

@@ -173,7 +173,7 @@ Array slice(Array array, const Source& begin, const Source& count) {
   ArrayEntry part = tracer.arrays[array];
   const ir::Id start = at_most(builder, tracer.cells.read_integer(begin, "the start of a slice"), part.size);
   ir::Id length = tracer.cells.read_integer(count, "the length of a slice");
-  if (is_signed(builder.type_of(length))) length = builder.with_constant(Op::Max, length, 0);
+  if (is_signed_integer(builder.type_of(length))) length = builder.with_constant(Op::Max, length, 0);
   part.size = at_most(builder, length, builder.binary(Op::Sub, part.size, start));
   part.begin = part.begin == ir::kNoId ? start : builder.binary(Op::Add, part.begin, start);
   return tracer.arrays.add(part);

@@ -41,7 +41,7 @@ void Cells::offer_default(Form form, Format format) {
 DType Cells::dtype_of(Form form) const {
   if (!form.index) return form.dtype;
   const DType index = builder_->kernel().index;
-  return is_signed(form.dtype) ? ir::as_signed(index) : index;
+  return is_signed_integer(form.dtype) ? ir::as_signed(index) : index;
 }
 
 Format Cells::complete(Form form, Format format) const {

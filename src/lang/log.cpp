@@ -26,8 +26,8 @@ std::size_t scalars_in(Format format) { return std::max(format.width, 1) * (is_c
 
 Scalar decode(std::uint64_t bits, DType dtype) {
   if (dtype == DType::Bool) return bits != 0;
-  if (is_signed(dtype)) return ir::sign_extend(bits, dtype);
-  if (is_unsigned(dtype)) return bits;
+  if (is_signed_integer(dtype)) return ir::sign_extend(bits, dtype);
+  if (is_unsigned_integer(dtype)) return bits;
   const double value = detail::decode_float(bits, dtype);
   return dtype == DType::F64 ? Scalar(value) : Scalar(static_cast<float>(value));
 }

@@ -17,14 +17,14 @@ using detail::Number;
 bool is_whole_type(DType dtype) { return dtype == DType::Bool || is_integer(dtype); }
 
 std::optional<std::uint64_t> fit_integer(const Number& number, DType dtype) {
-  bool negative = is_signed(number.dtype) && static_cast<std::int64_t>(number.integer) < 0;
+  bool negative = is_signed_integer(number.dtype) && static_cast<std::int64_t>(number.integer) < 0;
   std::uint64_t magnitude = negative ? -number.integer : number.integer;
   if (!is_whole_type(number.dtype)) {
     if (std::trunc(number.real) != number.real || std::abs(number.real) >= 0x1p64) return std::nullopt;
     negative = number.real < 0;
     magnitude = static_cast<std::uint64_t>(std::abs(number.real));
   }
-  const std::uint64_t lowest = is_signed(dtype) ? ir::sign_bit(dtype) : 0;
+  const std::uint64_t lowest = is_signed_integer(dtype) ? ir::sign_bit(dtype) : 0;
   if (magnitude > (negative ? lowest : ir::largest_bits(dtype))) return std::nullopt;
   return (negative ? -magnitude : magnitude) & ir::mask_of(dtype);
 }
@@ -47,7 +47,7 @@ double real_part(const Number& number, DType dtype) {
   const auto round = [&](auto integer) {
     return dtype == DType::F32 ? static_cast<double>(static_cast<float>(integer)) : static_cast<double>(integer);
   };
-  return is_signed(number.dtype) ? round(static_cast<std::int64_t>(number.integer)) : round(number.integer);
+  return is_signed_integer(number.dtype) ? round(static_cast<std::int64_t>(number.integer)) : round(number.integer);
 }
 
 }  // namespace
@@ -63,7 +63,7 @@ std::optional<std::array<std::uint64_t, 2>> fit(const Number& number, DType dtyp
 }
 
 std::string to_string(const Number& number) {
-  if (is_signed(number.dtype)) return std::to_string(static_cast<std::int64_t>(number.integer));
+  if (is_signed_integer(number.dtype)) return std::to_string(static_cast<std::int64_t>(number.integer));
   if (is_whole_type(number.dtype)) return std::to_string(number.integer);
   if (is_complex(number.dtype)) return fmt::format("({}, {})", number.real, number.imaginary);
   return number.dtype == DType::F64 ? fmt::format("{}", number.real)

@@ -139,7 +139,7 @@ Cell divide_down(Op op, Form form, const Source& a, const Source& b) {
     fail_at(a.where, ErrorKind::InvalidKernel, "floor_div and floor_mod work on integers, and this is {}.",
             name_of(dtype));
   }
-  if (is_unsigned(dtype)) return Internals::cell(result);
+  if (is_unsigned_integer(dtype)) return Internals::cell(result);
   const auto rest = Internals::adopt<Vector<Any>>(apply(Op::Rem, form, {a, b}));
   const auto divisor = Internals::adopt<Vector<Any>>(copy({dtype, false, form.vector}, b));
   const Value<Vector<Any>> corrected = op == Op::Div ? result - 1 : result + divisor;

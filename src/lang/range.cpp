@@ -13,7 +13,7 @@ ir::Id count_steps(ir::Builder& builder, ir::Id low, ir::Id high, ir::Id stride,
   const std::optional<std::uint64_t> known_stride = builder.kernel().constant(stride);
   const DType own = builder.type_of(low);
   if (known_stride == 1 && builder.kernel().constant(low) == 0) {
-    return builder.cast(is_signed(own) ? builder.binary(Op::Max, high, low) : high, type);
+    return builder.cast(is_signed_integer(own) ? builder.binary(Op::Max, high, low) : high, type);
   }
   const ir::Id distance = builder.cast(builder.cast(builder.binary(Op::Sub, high, low), ir::as_unsigned(own)), type);
   ir::Id runs = builder.binary(Op::Lt, low, high);
@@ -31,7 +31,7 @@ ir::Id count_steps(ir::Builder& builder, ir::Id low, ir::Id high, ir::Id stride,
 ir::Id count_turns(ir::Builder& builder, ir::Id begin, ir::Id end, ir::Id step) {
   const DType type = size_of(builder.type_of(begin)) == 8 ? DType::U64 : DType::U32;
   const DType step_type = builder.type_of(step);
-  if (is_unsigned(step_type)) return count_steps(builder, begin, end, step, type);
+  if (is_unsigned_integer(step_type)) return count_steps(builder, begin, end, step, type);
 
   const DType stride_type = ir::as_unsigned(step_type);
   if (const auto known = builder.kernel().constant(step)) {

@@ -32,7 +32,7 @@ U64 divide_unsigned(Op op, const U64& dividend, const U64& divisor) {
 }
 
 Value<Any> divide(Op op, const Value<Any>& a, const Value<Any>& b) {
-  if (is_unsigned(a.dtype())) return divide_unsigned(op, cast<U64>(a), cast<U64>(b));
+  if (is_unsigned_integer(a.dtype())) return divide_unsigned(op, cast<U64>(a), cast<U64>(b));
   const U64 dividend = cast<U64>(abs(a));
   const Value<Any> magnitude = cast<I64>(divide_unsigned(op, dividend, cast<U64>(abs(b))));
   return select((op == Op::Div ? a ^ b : a) < 0, -magnitude, magnitude);

@@ -16,7 +16,7 @@ __extension__ using Wide = __int128;
 
 /// The number that an integer or a bool with these bits stands for.
 constexpr Wide number_of(std::uint64_t bits, DType type) {
-  return is_signed(type) ? Wide{ir::sign_extend(bits, type)} : Wide{bits & ir::mask_of(type)};
+  return is_signed_integer(type) ? Wide{ir::sign_extend(bits, type)} : Wide{bits & ir::mask_of(type)};
 }
 
 /// Whether values of `type` have intervals.
@@ -30,8 +30,8 @@ struct Interval {
   /// Every number of a type. For a type that is not discrete, it is only good for saying that nothing is known.
   static constexpr Interval of(DType type) {
     if (type == DType::None) return {0, 1};
-    return {is_signed(type) ? -Wide{ir::sign_bit(type)} : 0,
-            is_signed(type) ? ir::largest_bits(type) : ir::mask_of(type)};
+    return {is_signed_integer(type) ? -Wide{ir::sign_bit(type)} : 0,
+            is_signed_integer(type) ? ir::largest_bits(type) : ir::mask_of(type)};
   }
 
   [[nodiscard]] constexpr bool is_single() const { return low == high; }

@@ -22,7 +22,7 @@ bool is_narrow(DType type) { return type != DType::Bool && type != DType::None &
 
 bool is_skewed(const ir::Memory& memory) { return memory.space == Space::Buffer && memory.alignment < kWordBytes; }
 
-DType widened(DType type) { return is_signed(type) ? DType::I32 : DType::U32; }
+DType widened(DType type) { return is_signed_integer(type) ? DType::I32 : DType::U32; }
 
 // The bytes of an access that are sure to lie in one word.
 std::uint32_t piece_bytes(const Instruction& instruction) {
@@ -112,7 +112,7 @@ class NarrowLowering {
   // The lowered value of `type` that has the low bits of an integer.
   Id extend(Id value, DType type) {
     value = out_.cast(value, widened(type));
-    if (!is_signed(type)) return out_.with_constant(Op::And, value, ir::mask_of(type));
+    if (!is_signed_integer(type)) return out_.with_constant(Op::And, value, ir::mask_of(type));
     const std::uint32_t spare = kRegisterBits - ir::bits_of(type);
     return out_.with_constant(Op::Shr, out_.with_constant(Op::Shl, value, spare), spare);
   }
@@ -120,7 +120,7 @@ class NarrowLowering {
   // A narrow value, lowered or kept, as the low bits of a u32 whose others are 0. And back, whatever the others are.
   Id to_bits(Id value, DType type) {
     if (!lowers(type)) return out_.cast(out_.bitcast(value, ir::as_unsigned(type)), DType::U32);
-    return is_signed(type) ? extend(value, ir::as_unsigned(type)) : value;
+    return is_signed_integer(type) ? extend(value, ir::as_unsigned(type)) : value;
   }
   Id from_bits(Id bits, DType type) {
     return lowers(type) ? extend(bits, type) : out_.bitcast(out_.cast(bits, ir::as_unsigned(type)), type);
@@ -144,8 +144,8 @@ class NarrowLowering {
     const Op op = instruction.op;
     instruction.type = widened(type);
     if (op == Op::Constant) {
-      return out_.constant(instruction.type,
-                           is_signed(type) ? ir::sign_extend(instruction.immediate, type) : instruction.immediate);
+      return out_.constant(instruction.type, is_signed_integer(type) ? ir::sign_extend(instruction.immediate, type)
+                                                                     : instruction.immediate);
     }
     const Family family = ir::family_of(op);
     if (family == Family::Variable || family == Family::Conversion) return out_.append(std::move(instruction));

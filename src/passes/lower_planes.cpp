@@ -52,7 +52,7 @@ class PlaneLowering {
     const DType type = instruction.type;
     if (size_of(type) < 4) {
       if (is_float(type)) return through(DType::F32, op, value);
-      return through(is_signed(type) ? DType::I32 : DType::U32, op, value);
+      return through(is_signed_integer(type) ? DType::I32 : DType::U32, op, value);
     }
     // If a step contracted with the product that feeds it, two units would round differently.
     if (is_float(type) && step_of(op) == Op::Add) out_.set_precision(ir::Precision::Exact);

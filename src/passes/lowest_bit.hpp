@@ -14,7 +14,7 @@ inline std::optional<std::size_t> takes_lowest_bit(const ir::Kernel& kernel, con
   const auto is = [&](std::size_t place, std::uint64_t bits) {
     return kernel.constant(instruction.operands[place]) == bits;
   };
-  if (instruction.op == ir::Op::Rem && !is_signed(instruction.type) && is(1, 2)) return 0;
+  if (instruction.op == ir::Op::Rem && !is_signed_integer(instruction.type) && is(1, 2)) return 0;
   if (instruction.op == ir::Op::And && (is(0, 1) || is(1, 1))) return is(1, 1) ? 0 : 1;
   return std::nullopt;
 }

@@ -16,7 +16,8 @@ bool is_unsafe(const Kernel& kernel, const Instruction& instruction) {
   if (!divides && !is_shift(instruction.op)) return false;
   const auto right = kernel.constant(instruction.operands[1]);
   if (!right) return true;
-  return divides ? *right == 0 || (is_signed(type) && *right == ir::mask_of(type)) : *right >= ir::bits_of(type);
+  return divides ? *right == 0 || (is_signed_integer(type) && *right == ir::mask_of(type))
+                 : *right >= ir::bits_of(type);
 }
 
 Id safe_shift(ir::Builder& out, const Instruction& shift) {
@@ -31,7 +32,7 @@ Id safe_division(ir::Builder& out, const Instruction& division) {
   const Id divisor = division.operands[1];
   const Id zero = out.constant(type, 0);
   const Id one = out.constant(type, 1);
-  if (is_unsigned(type)) {
+  if (is_unsigned_integer(type)) {
     const Id result = out.binary(division.op, dividend, out.binary(Op::Max, divisor, one));
     return division.op == Op::Rem ? result : out.select(out.binary(Op::Eq, divisor, zero), zero, result);
   }

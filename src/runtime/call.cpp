@@ -49,19 +49,19 @@ std::uint32_t Call::add_buffer(const Region& region, Form form, std::size_t stru
 
 std::uint32_t Call::convert_scalar(const Number& number, Form form, ScalarState* source) {
   DType dtype = form.dtype;
-  if (form.index) dtype = is_signed(dtype) ? DType::I64 : DType::U64;
+  if (form.index) dtype = is_signed_integer(dtype) ? DType::I64 : DType::U64;
   if (dtype == DType::None) {
     dtype = number.dtype;
     add_key(static_cast<std::uint64_t>(dtype));
   }
   const auto bits = lang::fit(number, dtype);
   if (!bits) {
-    const std::string_view index = is_signed(dtype) ? "an Offset" : "an Index";
+    const std::string_view index = is_signed_integer(dtype) ? "an Offset" : "an Index";
     fail(ErrorKind::InvalidArgument, "argument {} is {}, which does not fit {}", parameter_, lang::to_string(number),
          form.index ? index : name_of(dtype));
   }
   const auto [real, imaginary] = *bits;
-  if (form.index) note_size(is_signed(dtype) && ir::sign_extend(real, dtype) < 0 ? -real : real);
+  if (form.index) note_size(is_signed_integer(dtype) && ir::sign_extend(real, dtype) < 0 ? -real : real);
   const std::uint32_t first = add_word(real);
   if (is_complex(dtype)) add_word(imaginary);
   if (source != nullptr) changing.add({source, dtype, form.index, false, first, parameter_}, "graph scalars");

@@ -119,7 +119,7 @@ Plan::Plan(const detail::DeviceState& device, const detail::Launch& launch) : de
   const DeviceProperties& properties = device_.properties;
   Dim3 count = loops_over_cubes() ? Dim3(kIndirectCubes) : launch_.grid.cubes;
   Dim3 units = launch_.grid.units;
-  if (const auto& covered = launch_.grid.covered) {
+  if (const auto& covered = launch_.grid.coverage.units) {
     const auto each = static_cast<std::uint64_t>(properties.default_units);
     count = std::min(*covered / each + (*covered % each != 0 ? 1 : 0), kMostUnitsInGrid + 1);
     units = each;

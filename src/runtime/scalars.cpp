@@ -56,7 +56,7 @@ bool ChangingScalar::refresh(std::span<std::uint64_t> scalars) {
          lang::to_string(number), name_of(place_.dtype));
   }
   const auto [real, imaginary] = *bits;
-  const std::uint64_t size = is_signed(place_.dtype) && static_cast<std::int64_t>(real) < 0 ? -real : real;
+  const std::uint64_t size = is_signed_integer(place_.dtype) && static_cast<std::int64_t>(real) < 0 ? -real : real;
   if (place_.is_index && index_bits_ == 32 && size >= kLeastWideSize) {
     fail(ErrorKind::LimitExceeded,
          "argument {} is now {}, and the launch was captured with a 32-bit Index. Give it the option wide_index.",

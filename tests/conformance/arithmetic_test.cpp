@@ -182,7 +182,7 @@ class Arithmetic : public OnType {
   [[nodiscard]] Reals special_values() const {
     if (dtype == DType::Bool) return {0, 1};
     if (is_float(dtype)) return {0, -0.0L, 1, 3, kNaN};
-    return {0, 1, wrap(-1, dtype), 7, is_signed(dtype) ? lowest(dtype) : 8};
+    return {0, 1, wrap(-1, dtype), 7, is_signed_integer(dtype) ? lowest(dtype) : 8};
   }
 
   const Operations operations =

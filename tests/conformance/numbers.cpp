@@ -91,14 +91,14 @@ DType unsigned_of_size(std::size_t bytes) {
 
 Real lowest(DType dtype) {
   if (is_float(dtype)) return -highest(dtype);
-  return is_signed(dtype) ? -highest(dtype) - 1 : 0;
+  return is_signed_integer(dtype) ? -highest(dtype) - 1 : 0;
 }
 
 Real highest(DType dtype) {
   if (dtype == DType::Bool) return 1;
   if (dtype == DType::E4M3) return 448;
   if (is_float(dtype)) return magnitude_of(infinity_bits(dtype) - 1, dtype);
-  return power_of_two(width_of(dtype) - (is_signed(dtype) ? 1 : 0)) - 1;
+  return power_of_two(width_of(dtype) - (is_signed_integer(dtype) ? 1 : 0)) - 1;
 }
 
 Real spacing(Real value, DType dtype) {
@@ -112,7 +112,7 @@ bool is_subnormal(Real value, DType dtype) {
 Real wrap(Wide value, DType dtype) {
   const Wide modulus = Wide{1} << width_of(dtype);
   const Wide low = value & (modulus - 1);
-  return static_cast<Real>(is_signed(dtype) && low >= modulus / 2 ? low - modulus : low);
+  return static_cast<Real>(is_signed_integer(dtype) && low >= modulus / 2 ? low - modulus : low);
 }
 
 Real round_to(Real value, DType dtype) {

@@ -16,7 +16,7 @@ constexpr std::size_t kMostOperandsShown = 3;
 int volume(Dim3 extents) { return static_cast<int>(extents.x * extents.y * extents.z); }
 
 Value<Any> constant(DType dtype, Real value) {
-  if (is_signed(dtype)) return cast(static_cast<std::int64_t>(value), dtype);
+  if (is_signed_integer(dtype)) return cast(static_cast<std::int64_t>(value), dtype);
   if (!is_float(dtype)) return cast(static_cast<std::uint64_t>(value), dtype);
   if (size_of(dtype) == 1) return bit_cast(cast(bits_of(value, dtype), DType::U8), dtype);
   return cast(static_cast<double>(value), dtype);

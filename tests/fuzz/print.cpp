@@ -85,7 +85,7 @@ std::string print(const Node& node, const std::string& indent) {
 std::string print(std::uint64_t bits, DType dtype) {
   if (is_complex(dtype)) return print(bits, ir::as_real(dtype)) + ", 1";
   if (is_float(dtype)) return fmt::format("{}", detail::decode_float(bits, dtype));
-  return is_signed(dtype) ? std::to_string(ir::sign_extend(bits, dtype)) : std::to_string(bits);
+  return is_signed_integer(dtype) ? std::to_string(ir::sign_extend(bits, dtype)) : std::to_string(bits);
 }
 
 std::string print(const Program& program) {

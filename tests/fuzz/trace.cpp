@@ -23,7 +23,7 @@ auto& lookup(Map& map, std::uint64_t name) {
 Value<Scalar> literal(std::uint64_t bits, DType dtype) {
   if (dtype == DType::Bool) return cast(bits != 0, dtype);
   if (is_complex(dtype)) return make_complex(literal(bits, ir::as_real(dtype)), 1);
-  if (is_signed(dtype)) return cast(ir::sign_extend(bits, dtype), dtype);
+  if (is_signed_integer(dtype)) return cast(ir::sign_extend(bits, dtype), dtype);
   return is_float(dtype) ? cast(detail::decode_float(bits, dtype), dtype) : cast(bits, dtype);
 }
 

@@ -18,7 +18,8 @@ constexpr std::array kTypes{DType::I8,  DType::I16,  DType::I32,  DType::I64, DT
 
 long double number_of(std::uint64_t bits, DType dtype) {
   if (is_float(dtype)) return decode(bits, dtype);
-  return is_signed(dtype) ? static_cast<long double>(ir::sign_extend(bits, dtype)) : static_cast<long double>(bits);
+  return is_signed_integer(dtype) ? static_cast<long double>(ir::sign_extend(bits, dtype))
+                                  : static_cast<long double>(bits);
 }
 
 std::uint64_t converted(long double number, DType to) {
@@ -30,7 +31,7 @@ std::uint64_t converted(long double number, DType to) {
     return encode(static_cast<double>(std::ldexp(std::nearbyint(std::ldexp(number, -shift)), shift)), to);
   }
   if (std::isnan(number)) return 0;
-  const long double lowest = is_signed(to) ? number_of(ir::sign_bit(to), to) : 0;
+  const long double lowest = is_signed_integer(to) ? number_of(ir::sign_bit(to), to) : 0;
   const long double whole = std::clamp(std::trunc(number), lowest, number_of(ir::largest_bits(to), to));
   const auto magnitude = static_cast<std::uint64_t>(std::abs(whole));
   return (whole < 0 ? 0 - magnitude : magnitude) & ir::mask_of(to);

@@ -33,10 +33,11 @@ std::vector<Scalar> traced(const Scalar& a, const Scalar& b) {
 std::array<Wide, kIntegerNames.size()> expected(std::uint64_t a, std::uint64_t b, DType dtype) {
   const int width = static_cast<int>(ir::bits_of(dtype));
   const auto number = [&](std::uint64_t bits) {
-    return is_signed(dtype) ? Wide{ir::sign_extend(bits, dtype)} : Wide{bits};
+    return is_signed_integer(dtype) ? Wide{ir::sign_extend(bits, dtype)} : Wide{bits};
   };
   const auto saturated = [&](Wide value) {
-    return std::clamp(value, is_signed(dtype) ? number(ir::sign_bit(dtype)) : 0, number(ir::largest_bits(dtype)));
+    return std::clamp(value, is_signed_integer(dtype) ? number(ir::sign_bit(dtype)) : 0,
+                      number(ir::largest_bits(dtype)));
   };
   std::uint64_t reversed = 0;
   for (int place = 0; place < width; ++place) reversed = (reversed << 1U) | ((a >> place) & 1U);

@@ -12,7 +12,7 @@ namespace {
 using enum FragmentUse;
 
 /// A row-major matrix, in a tile of the given order.
-SharedTile<Any> staged(const In<float>& source, int rows, int columns, DType dtype, TileOrder order) {
+SharedTile<Any> staged(const In<float>& source, int rows, int columns, DType dtype, Order order) {
   const SharedTile<Any> tile(rows, columns, {.dtype = dtype, .order = order});
   for (const U32 place : range(unit_pos(), rows * columns, cube_dim())) {
     tile(place / columns, place % columns) = cast(source[place], dtype);
@@ -24,8 +24,8 @@ SharedTile<Any> staged(const In<float>& source, int rows, int columns, DType dty
 struct Types {
   DType input;
   DType accumulator;
-  TileOrder a;
-  TileOrder b;
+  Order a;
+  Order b;
 };
 
 class FragmentProduct : public testing::TestWithParam<Types> {};
@@ -40,11 +40,11 @@ TEST_P(FragmentProduct, IsExactOnSmallIntegers) {
     const Fragment<Any> sums(Accumulator, 16, 16, types.accumulator);
     left.load(staged(a, 16, k, types.input, types.a));
     right.load(staged(b, k, 16, types.input, types.b));
-    for ([[maybe_unused]] const I32 turn : range(2)) multiply_add(sums, left, right, MatrixPrecision::Tf32);
+    for ([[maybe_unused]] const I32 turn : range(2)) multiply_add(sums, left, right, Precision::Tf32);
     sums.apply([](const Value<Any>& sum) { return sum / 2; });
     sums.store(c, 0, 16);
   });
-  const int least = is_unsigned(types.input) ? 0 : -4;
+  const int least = is_unsigned_integer(types.input) ? 0 : -4;
   const HostMatrix a = HostMatrix::random(16, k, 1, least);
   const HostMatrix b = HostMatrix::random(k, 16, 2, least);
   const Buffer<float> c = device().empty<float>(256);
@@ -52,8 +52,8 @@ TEST_P(FragmentProduct, IsExactOnSmallIntegers) {
   EXPECT_EQ(c.download(), (a * b).values);
 }
 
-constexpr TileOrder kByRows = TileOrder::RowMajor;
-constexpr TileOrder kByColumns = TileOrder::ColumnMajor;
+constexpr Order kByRows = Order::RowMajor;
+constexpr Order kByColumns = Order::ColumnMajor;
 INSTANTIATE_TEST_SUITE_P(Every, FragmentProduct,
                          testing::Values(Types{DType::F16, DType::F32, kByRows, kByColumns},
                                          Types{DType::BF16, DType::F32, kByColumns, kByRows},
@@ -72,7 +72,7 @@ TEST(Fragment, F32KeepsAllItsBitsUnlessTf32IsAskedFor) {
     a.fill(fine);
     b.fill(1);
     multiply_add(sums, a, b);
-    sums.store(c, 0, 16, TileOrder::ColumnMajor);
+    sums.store(c, 0, 16, Order::ColumnMajor);
   });
   constexpr float kFine = 1 + 0x1p-16F;
   const Buffer<float> c = device().empty<float>(256);
@@ -130,7 +130,7 @@ TEST(Fragment, StaysWithinABufferAndSeesWhatTheCubeStored) {
     matrix.load(x, 1, 16);
     matrix.store(between, 0, 16);
     sync_cube();
-    matrix.load(between, 0, 16, TileOrder::ColumnMajor);
+    matrix.load(between, 0, 16, Order::ColumnMajor);
     matrix.store(y, 0, 16);
   });
   const HostMatrix x = HostMatrix::random(1, 101, 7);

@@ -16,7 +16,7 @@ struct Tiling {
   int columns;
   int depth;
   int cluster;
-  TileOrder b_order;
+  Order b_order;
   bool a_in_registers;
 
   bool operator==(const Tiling&) const = default;
@@ -38,8 +38,7 @@ const Kernel kMatmul("matmul", [](TensorMap<In<Any>> a, TensorMap<In<Any>> b, Te
     for (const I32 k : range(0, a.shape(1), tiling.depth)) {
       pipeline.produce([&](hopper::Pipeline::Stage& stage) {
         stage.load(a, a_tiles, {{row, k}});
-        stage.load_together(b, b_tiles,
-                            tiling.b_order == TileOrder::RowMajor ? hopper::Box{{k, 0}} : hopper::Box{{0, k}});
+        stage.load_together(b, b_tiles, tiling.b_order == Order::RowMajor ? hopper::Box{{k, 0}} : hopper::Box{{0, k}});
       });
     }
   };
@@ -78,18 +77,18 @@ void check_matmul(const Device& device, Tiling tiling, bool runs) {
   const HostMatrix b = HostMatrix::random(a.columns, tiling.columns - 16, 2);
   const StridedBuffer<float> c(device.empty<float>(std::size_t{200} * b.columns), {200, b.columns});
   device.launch(kMatmul, Grid{.cubes = 2, .units = 3 * hopper::kGroupUnits}, upload_as<T>(device, a),
-                upload_as<T>(device, tiling.b_order == TileOrder::RowMajor ? b : b.transposed()), c, tiling);
+                upload_as<T>(device, tiling.b_order == Order::RowMajor ? b : b.transposed()), c, tiling);
   if (!runs) return;
   EXPECT_EQ(c.buffer().download(), (a * b).values) << name_of(kDTypeOf<T>) << ", " << tiling.columns << " columns";
 }
 
 void check_matmuls(const Device& device, bool runs) {
-  check_matmul<BFloat16>(device, {128, 64, 2, TileOrder::RowMajor, false}, runs);
-  check_matmul<Float16>(device, {96, 32, 2, TileOrder::ColumnMajor, true}, runs);
-  check_matmul<Float16>(device, {48, 16, 1, TileOrder::RowMajor, false}, runs);
-  check_matmul<float>(device, {32, 64, 1, TileOrder::ColumnMajor, false}, runs);
-  check_matmul<Float8E4M3>(device, {32, 128, 2, TileOrder::ColumnMajor, false}, runs);
-  check_matmul<std::int8_t>(device, {64, 64, 1, TileOrder::ColumnMajor, true}, runs);
+  check_matmul<BFloat16>(device, {128, 64, 2, Order::RowMajor, false}, runs);
+  check_matmul<Float16>(device, {96, 32, 2, Order::ColumnMajor, true}, runs);
+  check_matmul<Float16>(device, {48, 16, 1, Order::RowMajor, false}, runs);
+  check_matmul<float>(device, {32, 64, 1, Order::ColumnMajor, false}, runs);
+  check_matmul<Float8E4M3>(device, {32, 128, 2, Order::ColumnMajor, false}, runs);
+  check_matmul<std::int8_t>(device, {64, 64, 1, Order::ColumnMajor, true}, runs);
 }
 
 class Hopper : public testing::Test {
@@ -102,7 +101,7 @@ class Hopper : public testing::Test {
 TEST_F(Hopper, APipelineFeedsProductsOfEveryType) { check_matmuls(device(), true); }
 
 TEST_F(Hopper, AProductReadsTilesOfEitherOrderWithEverySwizzle) {
-  const Kernel product("product", [](In<float> a, In<float> b, Out<float> c, int size, TileOrder order) {
+  const Kernel product("product", [](In<float> a, In<float> b, Out<float> c, int size, Order order) {
     const auto staged = [&](const In<float>& source, int rows, int columns) {
       const SharedTile<Float16> tile(rows, columns, {.order = order});
       for (const U32 place : range(unit_pos(), rows * columns, cube_dim())) {
@@ -120,7 +119,7 @@ TEST_F(Hopper, AProductReadsTilesOfEitherOrderWithEverySwizzle) {
     sums.store(c, plane_pos() * 16 * size, size);
   });
   for (const int size : {48, 96, 128}) {  // Several panels, with lines of 32, 64 and 128 bytes.
-    for (const TileOrder order : {TileOrder::RowMajor, TileOrder::ColumnMajor}) {
+    for (const Order order : {Order::RowMajor, Order::ColumnMajor}) {
       const HostMatrix a = HostMatrix::random(64, size, 6);
       const HostMatrix b = HostMatrix::random(size, size, 7);
       const Buffer<float> c = device().empty<float>(a.values.size());

@@ -136,7 +136,7 @@ class Machine {
     const DType type = instruction.type;
     if (instruction.op == Op::Shl || instruction.op == Op::Shr) return b >= ir::bits_of(type);
     if ((instruction.op != Op::Div && instruction.op != Op::Rem) || !is_integer(type)) return false;
-    return b == 0 || (is_signed(type) && a == ir::sign_bit(type) && b == ir::mask_of(type));
+    return b == 0 || (is_signed_integer(type) && a == ir::sign_bit(type) && b == ir::mask_of(type));
   }
 
   std::uint64_t access(Id id, std::size_t unit) {

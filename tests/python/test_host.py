@@ -107,3 +107,37 @@ def test_types_are_described_as_numpy_does():
     assert cl.result_type(cl.ones(1, dtype=cl.int8), 1) is cl.int8
     pairs = [(cl.int8, cl.int16), (cl.int8, cl.uint64), (cl.int32, cl.float32)]
     assert [cl.can_cast(*each) for each in pairs] == [True, False, False]
+
+
+def test_a_list_is_narrowed_only_if_all_of_it_is_pythons_floats():
+    assert cl.asarray([[0, 2**64 - 1]], device="cpu").tolist() == [[0, 2**64 - 1]]
+    assert cl.asarray([0, np.float64(2**24 + 1)], device="cpu").tolist() == [0, 2**24 + 1]
+    assert cl.asarray([[0], [0.5]]).dtype == cl.asarray([]).dtype == cl.float32
+    with pytest.raises(OverflowError):
+        cl.asarray([-1, 2**63], device="cpu")
+
+
+def test_saving_keeps_a_files_mode_and_names_a_wrong_path(tmp_path):
+    x, path = cl.ones(2), tmp_path / "x.npy"
+    path.touch(0o600)
+    cl.save(path, x)
+    assert path.stat().st_mode & 0o777 == 0o600
+    with pytest.raises(FileNotFoundError):
+        cl.save(tmp_path / "absent" / "x.npy", x)
+    with pytest.raises(IsADirectoryError):
+        cl.load(tmp_path)
+    with pytest.raises(ValueError, match="NUL"):
+        cl.save(f"{tmp_path}/a\0b.npy", x)
+
+
+def test_numpys_short_spellings():
+    x = cl.zeros((2, 3))
+    x[:] = cl.ones((1, 1, 2, 3))
+    x[0] = [4, 5, 6]
+    x[1, 1:] = np.array([7, 8])
+    assert x.tolist() == [[4, 5, 6], [1, 7, 8]]
+    assert 7 in x
+    assert 2 not in x
+    assert cl.astype(x, x.dtype, copy=False) is x
+    for width in (1, (1, 2), ((0, 1), (2, 0))):
+        assert cl.pad(x, width).tolist() == np.pad(np.asarray(x), width).tolist()

@@ -1,6 +1,7 @@
 """The package as a whole, and its life beside the interpreter."""
 
 import ast
+import pickle
 import signal
 import subprocess
 import sys
@@ -73,3 +74,24 @@ def test_ctrl_c_ends_a_wait_during_which_other_threads_ran():
         signal.signal(signal.SIGINT, previous)
     assert "matmul" in cl.explain(total)
     assert float(total) == 1024
+
+
+def test_a_daemon_thread_may_be_at_work_when_the_program_ends():
+    program = """
+import threading, cubelet as cl
+x, started = cl.ones((100, 100)), threading.Event()
+def work():
+    while float(cl.sum(x * 2)):
+        started.set()
+threading.Thread(target=work, daemon=True).start()
+started.wait()
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=120)
+
+
+def test_tensors_types_and_devices_survive_pickle():
+    x = cl.astype(cl.reshape(cl.arange(6), (2, 3)), cl.bfloat16).T
+    tensor, dtype, device = pickle.loads(pickle.dumps((x, cl.float32, x.device)))
+    assert (tensor.tolist(), tensor.dtype, tensor.device) == ([[0, 3], [1, 4], [2, 5]], cl.bfloat16, x.device)
+    assert dtype is cl.float32
+    assert device == x.device

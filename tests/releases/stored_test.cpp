@@ -84,7 +84,7 @@ TEST_P(Release, ItsBundleOpensWithItsCodeToo) {
 }
 
 TEST_P(Release, ItsSavedTensorLoads) {
-  const Tensor x = load_npy(Device::open("check"), folder() / "tensor.npy");
+  const Tensor x = load_npy(Device::open("check"), (folder() / "tensor.npy").string());
   EXPECT_EQ(x.shape(), (Dims{2, 3}));
   EXPECT_EQ(x.download<float>(), (std::vector<float>{0, 1, 2, 3, 4, 5}));
 }

@@ -36,7 +36,7 @@ struct Message {
   int peer;
 };
 
-/// All ranks give the same `check` and `piece_bytes`.
+/// How a communicator checks, waits and cuts its messages. All ranks give the same `check` and `piece_bytes`.
 struct CommunicatorOptions {
   /// Ranks compare each call before its data moves, and throw if they disagree. Every call then waits for its peers.
   bool check = false;

@@ -12,7 +12,7 @@ namespace cubelet::mpi {
 /// Whether NCCL moves the data, once MPI has introduced the ranks.
 enum class Nccl : std::uint8_t {
   IfPossible,  ///< If every rank has the library, and a `cuda` device on a card of its own.
-  Never,
+  Never,       ///< MPI does, through the host where it must.
 };
 
 /// What `adopt` may be told.

@@ -30,11 +30,11 @@ enum class DType : std::uint8_t {
 };
 
 /// Whether `dtype` is a signed integer.
-constexpr bool is_signed(DType dtype) { return dtype >= DType::I8 && dtype <= DType::I64; }
+constexpr bool is_signed_integer(DType dtype) { return dtype >= DType::I8 && dtype <= DType::I64; }
 /// Whether `dtype` is an unsigned integer, which `Bool` is not.
-constexpr bool is_unsigned(DType dtype) { return dtype >= DType::U8 && dtype <= DType::U64; }
+constexpr bool is_unsigned_integer(DType dtype) { return dtype >= DType::U8 && dtype <= DType::U64; }
 /// Whether `dtype` is an integer of either kind.
-constexpr bool is_integer(DType dtype) { return is_signed(dtype) || is_unsigned(dtype); }
+constexpr bool is_integer(DType dtype) { return is_signed_integer(dtype) || is_unsigned_integer(dtype); }
 /// Whether `dtype` is a real floating-point type, of any width.
 constexpr bool is_float(DType dtype) { return dtype >= DType::E4M3 && dtype <= DType::F64; }
 /// Whether `dtype` is complex.

@@ -1,5 +1,5 @@
-// The operations of the IR. The language's templates name them, so the list is in a public header, but it is no
-// part of the API. src/ir/ops.cpp has the table of their properties, in this order.
+// The operations of the IR, and the three public choices that some of them carry. The language's templates name the
+// operations, so their list is here, in `detail`. src/ir/ops.cpp has the table of their properties, in this order.
 #pragma once
 
 #include <cstdint>

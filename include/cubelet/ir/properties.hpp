@@ -19,6 +19,12 @@ enum class DeviceKind : std::uint8_t {
   Software,       ///< A GPU imitated on the host.
 };
 
+/// How exactly f32 operands are multiplied.
+enum class Precision : std::uint8_t {
+  Full,  ///< With all their bits.
+  Tf32,  ///< Matrix units may keep only 10 bits of each fraction. Sums stay in f32.
+};
+
 /// What multiplies a device's `Fragment`s.
 enum class MatrixUnits : std::uint8_t {
   None,         ///< Ordinary arithmetic.

@@ -32,6 +32,7 @@ class Functor {
 
   /// Whether it was given a function.
   explicit operator bool() const { return body_ != nullptr; }
+  /// Equal functors have one body, and so share their kernels.
   bool operator==(const Functor& other) const;
   [[nodiscard]] std::size_t hash() const { return body_ ? body_->hash() : 0; }
 

@@ -5,6 +5,7 @@
 
 namespace cubelet::kernels {
 
+/// What a histogram can be told.
 struct HistogramOptions {
   /// What each value adds in place of 1, broadcast to the values' shape. Floats are added in any order.
   std::optional<Input> weights = {};

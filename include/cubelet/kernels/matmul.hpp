@@ -4,15 +4,12 @@
 // summed in f32, in integers of at least 32 bits, or in that wider type.
 #pragma once
 
+#include <cubelet/ir/properties.hpp>
 #include <cubelet/kernels/operands.hpp>
 
 namespace cubelet::kernels {
 
-/// How exactly f32 operands are multiplied.
-enum class Precision : std::uint8_t {
-  Full,  ///< With all their bits.
-  Tf32,  ///< Matrix units may keep only 10 bits of each fraction. Sums stay in f32.
-};
+using cubelet::Precision;
 
 /// Makes the result `alpha * scale_a * scale_b * (a b) + beta * c`, which is what an output's functor gets.
 struct MatmulOptions {

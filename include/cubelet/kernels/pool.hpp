@@ -13,6 +13,7 @@ namespace cubelet::kernels {
 enum class Overhang : std::uint8_t { Drop, Keep };
 
 /// The windows that are pooled. Each list has a number for each pooled axis, or is empty for its default.
+/// One number in `stride`, `padding` or `dilation` serves all axes.
 struct PoolWindow {
   std::vector<std::int64_t> size;           ///< The elements in a window. It has no default.
   std::vector<std::int64_t> stride = {};    ///< From one window to the next: `size` by default.

@@ -15,10 +15,20 @@ namespace cubelet::kernels {
 class Axes {
  public:
   Axes(int axis) : list_(std::in_place, 1, axis) {}
+  template <std::floating_point T>
+  Axes(T /*number*/) {
+    static_assert(cubelet::detail::kNever<T>,
+                  "an axis is an integer: to compare with a number, use maximum() or minimum()");
+  }
+  /// `{}` could mean either `all()` or `none()`.
+  Axes() = delete;
   Axes(std::initializer_list<int> axes) : list_(std::in_place, axes) {}
   Axes(std::vector<int> axes) : list_(std::move(axes)) {}
   /// Every axis, whatever the rank.
   static Axes all() { return Axes(std::nullopt); }
+
+  /// No axis, so that each element is reduced by itself.
+  static Axes none() { return std::vector<int>(); }
 
   /// The axes as they were given, unless they are `all()`.
   [[nodiscard]] const std::optional<std::vector<int>>& list() const { return list_; }
@@ -46,8 +56,8 @@ struct VarianceOptions {
   Nans nans = Nans::Propagate;
 };
 
-/// For `norm`.
-struct NormOptions {
+/// For `vector_norm`.
+struct VectorNormOptions {
   double order = 2;  ///< 0 counts what is not zero. The infinities give the greatest and the least magnitude.
   Nans nans = Nans::Propagate;
 };
@@ -76,9 +86,9 @@ void variance(const Input& x, const Output& y, const Axes& axes = Axes::all(), V
 void standard_deviation(const Input& x, const Output& y, const Axes& axes = Axes::all(), VarianceOptions options = {});
 
 /// `sum(abs(x) ^ order) ^ (1 / order)`, scaled so that, from an order of 1 up, no power overflows or vanishes.
-void norm(const Input& x, const Output& y, const Axes& axes = Axes::all(), NormOptions options = {});
+void vector_norm(const Input& x, const Output& y, const Axes& axes = Axes::all(), VectorNormOptions options = {});
 /// `log(sum(exp(x)))`, shifted so that no exponential overflows. Of nothing it is minus infinity.
-void log_sum_exp(const Input& x, const Output& y, const Axes& axes = Axes::all(), ReduceOptions options = {});
+void logsumexp(const Input& x, const Output& y, const Axes& axes = Axes::all(), ReduceOptions options = {});
 
 /// Joins the elements with your operator, which must be commutative as well as associative.
 void reduce(const Input& x, const Output& y, const Operator& combine, const Axes& axes = Axes::all(),

@@ -12,6 +12,7 @@ enum class Prefix : std::uint8_t {
   Exclusive,  ///< Those before it. The first result is the operator's identity.
 };
 
+/// What a scan can be told.
 struct ScanOptions {
   Prefix prefix = Prefix::Inclusive;
 };

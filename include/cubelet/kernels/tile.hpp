@@ -62,6 +62,7 @@ class TileGeometry {
 template <class T>
 class Tile : public View<Shared<T>> {
  public:
+  /// Declares the memory, whose elements are undefined until written.
   explicit Tile(std::vector<int> shape, TileOptions options = {}, Location where = Location::here())
       : Tile(detail::TileGeometry(std::move(shape), options), options.dtype, where) {}
 

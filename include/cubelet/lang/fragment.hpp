@@ -3,6 +3,7 @@
 // Whatever moves, converts or multiplies them needs plane-uniform control, and the same arguments in all of the plane.
 #pragma once
 
+#include <cubelet/ir/properties.hpp>
 #include <cubelet/lang/plane.hpp>
 #include <cubelet/lang/shared_tile.hpp>
 
@@ -12,9 +13,6 @@ namespace cubelet {
 
 /// A fragment's place in `accumulator += a * b`, on which its layout depends.
 enum class FragmentUse : std::uint8_t { A, B, Accumulator };
-
-/// Whether inputs of f32 keep all their bits, or may be cut to the 10 bits of tf32, as matrix units need.
-enum class MatrixPrecision : std::uint8_t { Full, Tf32 };
 
 namespace detail {
 
@@ -50,8 +48,8 @@ class FragmentBase {
 
   [[nodiscard]] const FragmentShape& shape() const;
   void fill_with(const Source& value) const;
-  void load_from(Array array, const Source& first, const Source& stride, TileOrder order) const;
-  void store_to(Array array, const Source& first, const Source& stride, TileOrder order) const;
+  void load_from(Array array, const Source& first, const Source& stride, Order order) const;
+  void store_to(Array array, const Source& first, const Source& stride, Order order) const;
   void transform(const FragmentBase& other, Callback<Cell, Cell, Cell> function, Location where) const;
   [[nodiscard]] FragmentBase converted_to(FragmentUse use, DType dtype, Location where) const;
 
@@ -103,12 +101,12 @@ class Fragment : public detail::FragmentBase {
   /// The same for a matrix in an array, from element `first` on, with `stride` elements from one line to the next.
   template <class U>
   void load(const In<U>& source, detail::Subscript first, detail::Subscript stride,
-            TileOrder order = TileOrder::RowMajor) const {
+            Order order = Order::RowMajor) const {
     load_from(detail::Internals::array(source), first, stride, order);
   }
   template <class U>
   void store(const Out<U>& target, detail::Subscript first, detail::Subscript stride,
-             TileOrder order = TileOrder::RowMajor) const {
+             Order order = Order::RowMajor) const {
     store_to(detail::Internals::array(target), first, stride, order);
   }
 
@@ -208,9 +206,9 @@ class RegisterTile : public Fragment<T> {
 };
 
 /// `accumulator += a * b`. Types that the device's `matrix_shapes` lack are multiplied by ordinary arithmetic.
-/// FragmentBase units add in any order, and may round towards zero.
+/// Matrix units add in any order, and may round towards zero.
 void multiply_add(const detail::FragmentBase& accumulator, const detail::FragmentBase& a, const detail::FragmentBase& b,
-                  MatrixPrecision precision = MatrixPrecision::Full, Location where = Location::here());
+                  Precision precision = Precision::Full, Location where = Location::here());
 
 template <class T>
 template <class U, class Combine>

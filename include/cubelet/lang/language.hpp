@@ -1,4 +1,4 @@
-// The whole kernel language.
+// The kernel language, but for what matrix.hpp and hopper.hpp add.
 #pragma once
 
 #include <cubelet/lang/atomic.hpp>

@@ -10,6 +10,9 @@
 
 namespace cubelet {
 
+/// How elements are packed: with the last axis running fastest, or the first.
+enum class Order : std::uint8_t { RowMajor, ColumnMajor };
+
 /// One `Index` for each axis, the slowest first.
 using Coordinates = std::vector<Index>;
 

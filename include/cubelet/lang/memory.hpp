@@ -136,7 +136,7 @@ class Shared : public Out<T> {
       : Out<T>(detail::declare(detail::Storage::Shared, detail::layout_of<T>(), count, format, where)) {}
 };
 
-/// Asks that a `Local` not be filled with zeros.
+/// Asks that a `Local` or a `RegisterTile` not be filled with zeros.
 struct Uninitialized {};
 inline constexpr Uninitialized kUninitialized;
 

@@ -34,6 +34,7 @@ Value<Result> mixed() {
 
 }  // namespace detail
 
+/// The compound assignments, `++` and `--` change a variable, a lane or an element in memory.
 template <detail::Traced Target>
 decltype(auto) operator+=(Target&& a, detail::RightOf<Target> b) {
   return detail::update(std::forward<Target>(a), detail::Op::Add, b);
@@ -108,6 +109,7 @@ Bool operator||(const A& /*a*/, const B& /*b*/) {
   return {};
 }
 
+/// The rest exist only to say, as they fail to compile, that two types are mixed.
 template <class A, detail::Mixed<A> B>
 Value<A> operator+(const Value<A>&, const Value<B>&) {
   return detail::mixed<A, B>();

@@ -2,20 +2,18 @@
 #pragma once
 
 #include <cubelet/lang/async.hpp>
+#include <cubelet/lang/layout.hpp>
 
 #include <memory>
 #include <optional>
 
 namespace cubelet {
 
-/// Which neighbours are next to each other in memory: those of a row, or those of a column. That makes a *line*.
-enum class TileOrder : std::uint8_t { RowMajor, ColumnMajor };
-
 /// How a `SharedTile` is made.
-struct TileOptions {
-  DType dtype = DType::None;  ///< The type behind `Any`, if the kernel's buffers do not agree on one.
-  TileOrder order = TileOrder::RowMajor;
-  int count = 1;  ///< How many tiles there are, such as one for each stage of a pipeline.
+struct SharedTileOptions {
+  DType dtype = DType::None;      ///< The type behind `Any`, if the kernel's buffers do not agree on one.
+  Order order = Order::RowMajor;  ///< Whether a row or a column lies together, as a *line*.
+  int count = 1;                  ///< How many tiles there are, such as one for each stage of a pipeline.
   /// Unused elements after each line. If it is not given, the layout is what suits the device: on NVIDIA's, lines of a
   /// multiple of 32 bytes are swizzled as Hopper needs them, if they come in eights.
   std::optional<int> padding = {};
@@ -35,18 +33,19 @@ class TileBase {
   /// The type of the elements.
   [[nodiscard]] DType dtype() const;
   /// Which way its lines run.
-  [[nodiscard]] TileOrder order() const;
+  [[nodiscard]] Order order() const;
 
   friend const TileView& view_of(const TileBase& tile) { return *tile.view_; }
 
  protected:
-  TileBase(int rows, int columns, Form form, const TileOptions& options, Location where);
+  TileBase(int rows, int columns, Form form, const SharedTileOptions& options, Location where);
   explicit TileBase(const TileView& view);
 
   [[nodiscard]] TileBase one(const Source& number) const;
   [[nodiscard]] TileBase part(const Source& down, const Source& across, int rows, int columns) const;
   [[nodiscard]] TileBase turned() const;
-  [[nodiscard]] TileBase overlaid(int rows, int columns, Form form, const TileOptions& options, Location where) const;
+  [[nodiscard]] TileBase overlaid(int rows, int columns, Form form, const SharedTileOptions& options,
+                                  Location where) const;
   /// A width of 0 gives a scalar.
   [[nodiscard]] Place place(const Source& row, const Source& column, int width) const;
 
@@ -62,7 +61,8 @@ class SharedTile : public detail::TileBase {
   static_assert(detail::kIsElement<T> && !detail::kIsVector<T>, "a SharedTile holds numbers or Any");
 
  public:
-  SharedTile(int rows, int columns, const TileOptions& options = {}, Location where = Location::here())
+  /// Declares the memory, whose elements are undefined until written.
+  SharedTile(int rows, int columns, const SharedTileOptions& options = {}, Location where = Location::here())
       : TileBase(rows, columns, detail::kFormOf<T>, options, where) {}
   /// Each converts to a `SharedTile<Any>`.
   template <class U>
@@ -79,7 +79,7 @@ class SharedTile : public detail::TileBase {
   [[nodiscard]] SharedTile transposed() const { return SharedTile(turned()); }
   /// Other tiles in the memory of all of these, for when they are not in use.
   template <class U>
-  [[nodiscard]] SharedTile<U> reused(int rows, int columns, const TileOptions& options = {},
+  [[nodiscard]] SharedTile<U> reused(int rows, int columns, const SharedTileOptions& options = {},
                                      Location where = Location::here()) const {
     return detail::Internals::make<SharedTile<U>>(overlaid(rows, columns, detail::kFormOf<U>, options, where));
   }

@@ -150,6 +150,7 @@ class Value {
     return false;
   }
 
+  /// Integers wrap. Their `/` and `%` truncate, and by zero give 0. A shift's count is taken modulo the width.
   friend Value operator+(Operand a, Operand b) { return detail::operate<T>(Op::Add, {a, b}); }
   friend Value operator-(Operand a, Operand b) { return detail::operate<T>(Op::Sub, {a, b}); }
   friend Value operator*(Operand a, Operand b) { return detail::operate<T>(Op::Mul, {a, b}); }
@@ -161,6 +162,7 @@ class Value {
   friend Value operator<<(Operand a, Operand b) { return detail::operate<T>(Op::Shl, {a, b}); }
   friend Value operator>>(Operand a, Operand b) { return detail::operate<T>(Op::Shr, {a, b}); }
 
+  /// Vectors are compared lane by lane. Only `!=` holds for a NaN.
   friend Truth operator==(Operand a, Operand b) { return compare(Op::Eq, a, b); }
   friend Truth operator!=(Operand a, Operand b) { return compare(Op::Ne, a, b); }
   friend Truth operator<(Operand a, Operand b) { return compare(Op::Lt, a, b); }
@@ -193,6 +195,7 @@ class Value {
   detail::Cell cell_;
 };
 
+/// A `Value` of each element type. Buffers hold the host's types, such as `float`.
 using Bool = Value<bool>;
 using I8 = Value<std::int8_t>;
 using I16 = Value<std::int16_t>;

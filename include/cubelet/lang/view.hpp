@@ -12,6 +12,7 @@ class View {
   using Element = decltype(std::declval<const Memory&>()[0]);
 
  public:
+  /// `layout` turns coordinates into an index of `memory`.
   View(Memory memory, Layout layout) : memory_(memory), layout_(std::move(layout)) {}
   /// As a `Shared` is an `Out` and an `Out` an `In`, so are their views.
   template <std::derived_from<Memory> Other>

@@ -29,7 +29,8 @@ class BufferBase {
   [[nodiscard]] DType dtype() const { return region_.dtype; }
   /// The device that has them.
   [[nodiscard]] Device device() const;
-  /// How many bytes after a multiple of 256 the elements start, for choosing vectors. A new buffer's start on a vector.
+  /// How many bytes after a multiple of 256 the elements start, for choosing vectors. Those of a new buffer are
+  /// aligned for any vector.
   [[nodiscard]] std::size_t misalignment() const;
   /// Whether the two share any memory.
   [[nodiscard]] bool overlaps(const BufferBase& other) const;

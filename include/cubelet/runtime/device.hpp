@@ -24,17 +24,17 @@ struct LaunchOptions {
 
 /// What a device has done since it was opened, or since `Device::reset_stats`.
 struct Stats {
-  std::uint64_t launches = 0;      ///< With those in graphs, at each replay.
-  std::uint64_t compilations = 0;  ///< Runs of the back end's compiler.
-  std::uint64_t disk_hits = 0;     ///< Kernels whose code came from the disk cache or a bundle.
-  std::uint64_t memory_hits = 0;   ///< Launches whose code was ready.
-  std::uint64_t tunings = 0;       ///< Choices that autotune made by running trials.
-  std::uint64_t uploaded_bytes = 0;
-  std::uint64_t downloaded_bytes = 0;
+  std::uint64_t launches = 0;          ///< With those in graphs, at each replay.
+  std::uint64_t compilations = 0;      ///< Runs of the back end's compiler.
+  std::uint64_t disk_hits = 0;         ///< Kernels whose code came from the disk cache or a bundle.
+  std::uint64_t memory_hits = 0;       ///< Launches whose code was ready.
+  std::uint64_t tunings = 0;           ///< Choices that autotune made by running trials.
+  std::uint64_t uploaded_bytes = 0;    ///< From the host.
+  std::uint64_t downloaded_bytes = 0;  ///< To the host.
 
-  std::uint64_t used_bytes = 0;      ///< In buffers that live now, each rounded up as the pool does.
-  std::uint64_t reserved_bytes = 0;  ///< What the pool holds now, used or not.
-  std::uint64_t peak_used_bytes = 0;
+  std::uint64_t used_bytes = 0;       ///< In buffers that live now, each rounded up as the pool does.
+  std::uint64_t reserved_bytes = 0;   ///< What the pool holds now, used or not.
+  std::uint64_t peak_used_bytes = 0;  ///< The most that those two have been.
   std::uint64_t peak_reserved_bytes = 0;
 };
 

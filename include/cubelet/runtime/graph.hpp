@@ -25,6 +25,7 @@ void set_scalar(ScalarState& scalar, const Number& value);
 template <detail::HostNumber T>
 class GraphScalar {
  public:
+  /// With its first value.
   explicit GraphScalar(T value = {}) : state_(detail::make_scalar(detail::Number::of(value))) {}
 
   // There is no move, so that no handle is ever empty.

@@ -25,15 +25,25 @@ struct Dim3 {
   bool operator==(const Dim3&) const = default;
 };
 
+namespace detail {
+
+struct Coverage {
+  /// If set, the device works out a grid with at least this many units.
+  std::optional<std::uint64_t> units = {};
+
+  bool operator==(const Coverage&) const = default;
+};
+
+}  // namespace detail
+
 /// How many cubes a launch has, and how many units each. The size of a cube is compiled in; their number is not.
 struct Grid {
   Dim3 cubes = {};
   Dim3 units = {};
-  /// If set, the device works out the other two so that there are at least this many units.
-  std::optional<std::uint64_t> covered = {};
+  detail::Coverage coverage = {};  ///< Only `cover` sets it.
 
   /// At least `count` units, in cubes of the size that suits the device.
-  static constexpr Grid cover(std::uint64_t count) { return {.covered = count}; }
+  static constexpr Grid cover(std::uint64_t count) { return {.coverage = {count}}; }
 
   /// At least `count` units along each axis, in cubes of `units`.
   static constexpr Grid cover(Dim3 count, Dim3 units) {

@@ -28,6 +28,7 @@ class HostBuffer {
   [[nodiscard]] T* data() const { return static_cast<T*>(data_); }
   /// The number of elements.
   [[nodiscard]] std::size_t size() const { return region_.count; }
+  /// The elements as a range. `[]` checks no bounds.
   [[nodiscard]] T* begin() const { return data(); }
   [[nodiscard]] T* end() const { return data() + size(); }
   T& operator[](std::size_t index) const { return data()[index]; }

@@ -62,6 +62,7 @@ class Kernel;
 template <class... Parameters>
 class Kernel<void(Parameters...)> {
  public:
+  /// `name` is for errors and profilers. `body` runs only at a launch that needs new code.
   template <class Body>
   Kernel(std::string name, Body body, KernelOptions options = {})
       : state_(detail::make_kernel(std::move(name), options)),

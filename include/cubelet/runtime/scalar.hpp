@@ -10,6 +10,7 @@ namespace cubelet {
 /// gives a `Value<Any>` its own type.
 class Scalar {
  public:
+  /// It keeps the type of `value`.
   template <detail::HostNumber T>
   Scalar(const T& value) : number_(detail::Number::of(value)) {}
   /// It follows the `GraphScalar` as that changes.

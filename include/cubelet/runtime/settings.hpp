@@ -25,10 +25,10 @@ struct Settings {
   std::optional<std::vector<std::string>> bundles = {};  ///< Files that every device takes code and results from.
   std::optional<int> compile_threads = {};               ///< How many kernels compile at once in the background.
   std::optional<std::uint64_t> memory_limit = {};        ///< The most bytes that a device's pool reserves; 0 is none.
-  std::optional<Autotune> autotune = {};
-  std::optional<std::string> trace = {};     ///< A file that gets a trace for Perfetto.
-  std::optional<bool> debug_info = {};       ///< Whether profilers see each kernel's source lines.
-  std::optional<std::string> dump_dir = {};  ///< A folder that gets each kernel's IR and generated source.
+  std::optional<Autotune> autotune = {};                 ///< How hard tuners try.
+  std::optional<std::string> trace = {};                 ///< A file that gets a trace for Perfetto.
+  std::optional<bool> debug_info = {};                   ///< Whether profilers see each kernel's source lines.
+  std::optional<std::string> dump_dir = {};              ///< A folder that gets each kernel's IR and generated source.
 };
 
 /// Replaces the settings that code has given, for the devices that are opened from now on. Throws if one is wrong.

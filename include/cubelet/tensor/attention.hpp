@@ -6,7 +6,7 @@
 namespace cubelet {
 
 /// Which keys a query sees, and how their scores are scaled. A key counts only if all of these let it.
-struct AttentionSettings {
+struct TensorAttentionOptions {
   /// The queries are the last positions of their sequence, and none sees a later key. So the last query sees all keys.
   bool causal = false;
   /// Broadcasts to [..., H, L, S]. Bools are true for the keys that count, and floats are added to the scaled scores.
@@ -22,6 +22,6 @@ struct AttentionSettings {
 ///
 /// The three have one of the types f16, bf16, f32 and f64, and D and E are at most 256. G divides H, and each `H / G`
 /// neighbouring heads share their keys and values. The result's axes lie in memory in the order that those of `q` do.
-Tensor attention(Tensor q, Tensor k, Tensor v, AttentionSettings options = {});
+Tensor attention(Tensor q, Tensor k, Tensor v, TensorAttentionOptions options = {});
 
 }  // namespace cubelet

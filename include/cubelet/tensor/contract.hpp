@@ -9,8 +9,6 @@
 
 namespace cubelet {
 
-using kernels::Precision;
-
 /// What every product can be told.
 struct ProductOptions {
   std::optional<DType> dtype = {};  ///< Of the result, such as i32 for two of i8. Sums are at least as wide.
@@ -23,7 +21,8 @@ enum class BatchAxes : std::uint8_t {
   First,  ///< Before them, as in StableHLO.
 };
 
-/// Pairs axes of the left operand with those at the same places in the right's lists. The other axes are free.
+/// Pairs axes of the left operand with those at the same places in the right's lists. The other axes are free. The
+/// names are StableHLO's.
 struct DotGeneralConfig {
   std::vector<int> lhs_contracting = {};  ///< Products are summed along these.
   std::vector<int> rhs_contracting = {};
@@ -37,10 +36,17 @@ struct DotGeneralConfig {
 /// The general product. Throws if an axis is out of range or listed twice, or if paired extents differ.
 Tensor dot_general(Tensor lhs, Tensor rhs, const DotGeneralConfig& config, const ProductOptions& options = {});
 
-/// Makes the elements of `output`, which may be any view, `alpha * dot_general(...) + beta * output`. With a `beta` of
-/// 0, what they were does not matter, even if it was NaN. The output may overlap the operands.
-void dot_general_into(Tensor lhs, Tensor rhs, const DotGeneralConfig& config, const Tensor& output,
-                      const Scalar& alpha = 1, const Scalar& beta = 0, Precision precision = Precision::Full);
+/// What `dot_general_into` can be told.
+struct AccumulateOptions {
+  Scalar alpha = 1;
+  Scalar beta = 0;  ///< With 0, what the target held does not matter, even if it was NaN.
+  Precision precision = Precision::Full;
+};
+
+/// Makes the elements of `target`, which may be any view, `alpha * dot_general(...) + beta * target`. It may overlap
+/// the operands.
+void dot_general_into(Tensor lhs, Tensor rhs, const DotGeneralConfig& config, const Tensor& target,
+                      const AccumulateOptions& options = {});
 
 /// The product of [..., M, K] and [..., K, N], whose leading axes are broadcast. Either may be a vector [K].
 Tensor matmul(Tensor a, Tensor b, const ProductOptions& options = {});

@@ -39,7 +39,7 @@ Tensor linspace(const Device& device, const Scalar& start, const Scalar& stop, s
 Tensor eye(const Device& device, std::int64_t rows, std::optional<std::int64_t> columns = {}, std::int64_t diagonal = 0,
            DType dtype = DType::F32);
 
-namespace lazy {
+namespace detail {
 Tensor over_packed(const Buffer<Any>& buffer, const std::optional<Dims>& shape, Order order);
 }
 
@@ -48,7 +48,7 @@ Tensor over_packed(const Buffer<Any>& buffer, const std::optional<Dims>& shape, 
 template <class Elements>
 Tensor asarray(const Device& device, const Elements& elements, const std::optional<Dims>& shape = {},
                Order order = Order::RowMajor) {
-  return lazy::over_packed(device.upload(elements), shape, order);
+  return detail::over_packed(device.upload(elements), shape, order);
 }
 /// The same for numbers in braces: `asarray(device, {1.0F, 2.0F})`.
 template <class T>
@@ -62,7 +62,7 @@ Tensor asarray_async(const Device& device, const HostBuffer<T>& elements, const 
                      Order order = Order::RowMajor) {
   const Buffer<T> buffer = device.empty<T>(elements.size());
   buffer.upload_async(elements);
-  return lazy::over_packed(buffer, shape, order);
+  return detail::over_packed(buffer, shape, order);
 }
 
 /// A tensor with elements of its own, packed in that order.

@@ -1,4 +1,4 @@
-// Arithmetic, comparison, logic and casts on each element, with the Array API's names.
+// Arithmetic, comparison, logic and casts on each element, with the Array API's names but for `clamp`, its `clip`.
 //
 // Operands are broadcast and promoted to `result_type`. At least one is a tensor, and all tensors are of one device.
 #pragma once
@@ -20,7 +20,8 @@ Tensor subtract(TensorOrNumber a, TensorOrNumber b);
 Tensor multiply(TensorOrNumber a, TensorOrNumber b);
 /// True division, which takes integers as f32.
 Tensor divide(TensorOrNumber a, TensorOrNumber b);
-/// The quotient rounded down, and what it leaves, which has the sign of `b`. An integer `b` of 0 gives 0.
+/// The quotient rounded down, and what it leaves, which has the sign of `b`. An integer `b` of 0 gives 0. In a
+/// kernel, this remainder is `floor_mod`.
 Tensor floor_divide(TensorOrNumber a, TensorOrNumber b);
 Tensor remainder(TensorOrNumber a, TensorOrNumber b);
 /// The power. Of integers it is an integer, which for a negative exponent is truncated.

@@ -1,6 +1,7 @@
 // Reading and writing at indices that are themselves in a tensor, of any integer type.
 //
-// A negative index counts from the end. One that is out of range makes the next `synchronize` or download throw.
+// A negative index counts from the end. One that is out of range makes the next `synchronize` or download throw,
+// and leaves the result undefined.
 #pragma once
 
 #include <cubelet/tensor/tensor.hpp>
@@ -18,8 +19,8 @@ Tensor scatter(Tensor x, Tensor indices, TensorOrNumber values, int axis);
 /// The same, but each value is added. Floats are added in any order.
 Tensor scatter_add(Tensor x, Tensor indices, TensorOrNumber values, int axis);
 /// These two change the elements of `target`, which may be any view, in a time that follows the number of values.
-void scatter_into(const Tensor& target, Tensor indices, TensorOrNumber values, int axis);
-void scatter_add_into(const Tensor& target, Tensor indices, TensorOrNumber values, int axis);
+void scatter_into(TensorOrNumber values, Tensor indices, const Tensor& target, int axis);
+void scatter_add_into(TensorOrNumber values, Tensor indices, const Tensor& target, int axis);
 
 /// A copy of the box of `shape` at `starts`, which has an integer for each axis. As in StableHLO, each is clamped so
 /// that the box is within `x`.

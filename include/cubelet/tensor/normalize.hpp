@@ -13,15 +13,15 @@ Tensor softmax(Tensor x, int axis = -1);
 Tensor log_softmax(Tensor x, int axis = -1);
 
 /// What `layer_norm` and `rms_norm` may be given.
-struct NormalizationOptions {
+struct TensorNormalizeOptions {
   std::optional<Tensor> weight = {};  ///< Multiplies the result. It is broadcast to the shape of `x`.
   std::optional<Tensor> bias = {};    ///< Is then added, likewise.
   double epsilon = 1e-5;              ///< Is added under the root.
 };
 
 /// `(x - mean(x)) / sqrt(var(x) + epsilon)`.
-Tensor layer_norm(Tensor x, const Axes& axes = -1, NormalizationOptions options = {});
+Tensor layer_norm(Tensor x, const Axes& axes = -1, TensorNormalizeOptions options = {});
 /// `x / sqrt(mean(x * x) + epsilon)`.
-Tensor rms_norm(Tensor x, const Axes& axes = -1, NormalizationOptions options = {});
+Tensor rms_norm(Tensor x, const Axes& axes = -1, TensorNormalizeOptions options = {});
 
 }  // namespace cubelet

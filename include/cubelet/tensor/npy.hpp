@@ -7,12 +7,10 @@
 
 namespace cubelet {
 
-/// The most bytes of elements that `load_npy` takes unless it is told otherwise: 256 GiB.
-inline constexpr std::uint64_t kMaxNpyBytes = std::uint64_t{1} << 38U;
-
 /// Reads a file of version 1, 2 or 3 with bools, integers, or real or complex floats, in either byte order. The tensor
-/// is packed as the file is. Whatever is wrong with it, or past `max_bytes`, is refused before memory is taken.
-Tensor load_npy(const Device& device, std::string_view path, std::uint64_t max_bytes = kMaxNpyBytes);
+/// is packed as the file is. Whatever is wrong with it, or past `max_bytes` (256 GiB), is refused before memory is
+/// taken.
+Tensor load_npy(const Device& device, std::string_view path, std::uint64_t max_bytes = std::uint64_t{256} << 30U);
 
 /// Writes a file of version 1, which appears whole or not at all. NumPy has no bf16 and no 8-bit floats, so those
 /// throw.

@@ -23,6 +23,6 @@ Tensor adaptive_max_pool(Tensor x, const Dims& extents, const std::vector<int>& 
 Tensor adaptive_average_pool(Tensor x, const Dims& extents, const std::vector<int>& axes = {});
 
 /// Resizes such axes, and keeps the type.
-Tensor resize(Tensor x, const Dims& extents, ResizeOptions options = {}, const std::vector<int>& axes = {});
+Tensor resize(Tensor x, const Dims& extents, const std::vector<int>& axes = {}, ResizeOptions options = {});
 
 }  // namespace cubelet

@@ -12,6 +12,7 @@ namespace cubelet {
 /// and copies share the count. A tensor that is made in a captured graph has other numbers after each replay.
 class RandomGenerator {
  public:
+  /// Its tensors are on `device`.
   RandomGenerator(const Device& device, std::uint64_t seed, std::uint64_t first_stream = 0);
 
   // There is no move, so that no handle is ever empty.

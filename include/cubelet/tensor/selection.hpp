@@ -15,16 +15,17 @@ struct Slice {
   std::int64_t step = 1;
 };
 
-/// The selectors that take no axis, and any number of them.
+namespace detail {
 enum class Placeholder : std::uint8_t { NewAxis, Ellipsis };
+}
 /// Adds an axis of extent 1, as `None` does in NumPy.
-inline constexpr Placeholder kNewAxis = Placeholder::NewAxis;
+inline constexpr detail::Placeholder kNewAxis = detail::Placeholder::NewAxis;
 /// Keeps as many whole axes as the other selectors leave, as `...` does.
-inline constexpr Placeholder kEllipsis = Placeholder::Ellipsis;
+inline constexpr detail::Placeholder kEllipsis = detail::Placeholder::Ellipsis;
 /// Keeps one whole axis, as `:` does.
 inline constexpr Slice kAll{};
 
-/// An index, which drops its axis and counts from the end if it is negative; a slice; or a placeholder.
-using Selector = std::variant<std::int64_t, Slice, Placeholder>;
+/// An index, which drops its axis and counts from the end if it is negative; a slice; `kNewAxis`; or `kEllipsis`.
+using Selector = std::variant<std::int64_t, Slice, detail::Placeholder>;
 
 }  // namespace cubelet

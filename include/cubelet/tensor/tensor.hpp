@@ -29,9 +29,6 @@ struct Window {
 
 }  // namespace lazy
 
-/// How elements are packed: with the last axis running fastest, or the first.
-enum class Order : std::uint8_t { RowMajor, ColumnMajor };
-
 /// A cheap handle to an array of up to `kMaxRank` axes, which any thread may use. Copies and views share the elements,
 /// as in NumPy. Functions take tensors by value, and so can tell a temporary, which is never stored.
 class Tensor {
@@ -53,7 +50,7 @@ class Tensor {
   /// The extent of each axis, and the distance in elements between neighbours along it.
   [[nodiscard]] const Dims& shape() const { return window_.shape; }
   [[nodiscard]] const Dims& strides() const { return window_.strides; }
-  /// The extent of one axis. A negative `axis` counts from the end, as it does everywhere.
+  /// The extent of one axis. A negative `axis` counts from the end, as in every function of tensors.
   [[nodiscard]] std::int64_t shape(int axis) const;
   /// The number of axes, and of elements.
   [[nodiscard]] int rank() const { return static_cast<int>(window_.shape.size()); }

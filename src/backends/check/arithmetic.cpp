@@ -282,7 +282,7 @@ Compute cast_from(DType to) {
   if (to == DType::Bool) return lift<From, Unsigned>([](auto a) { return a != 0; });
   if constexpr (std::is_same_v<From, AnyFloat>) {
     if (is_float(to)) return lift<From, AnyFloat>(same);
-    return is_signed(to) ? lift<From, Truncated<Signed>>(same) : lift<From, Truncated<Unsigned>>(same);
+    return is_signed_integer(to) ? lift<From, Truncated<Signed>>(same) : lift<From, Truncated<Unsigned>>(same);
   } else {
     return is_float(to) ? lift<From, Rounded>(same) : lift<From, Unsigned>(same);
   }
@@ -302,18 +302,18 @@ void copy(const Batch& batch) { std::copy_n(batch.a, batch.count, batch.result);
 
 Compute compute_for(Op op, DType from, DType to) {
   if (op == Op::Select) return choose;
-  if (op == Op::Bitcast || (op == Op::Abs && is_unsigned(from))) return copy;
+  if (op == Op::Bitcast || (op == Op::Abs && is_unsigned_integer(from))) return copy;
   if (op == Op::Cast) {
     if (is_float(from)) return cast_from<AnyFloat>(to);
-    return is_signed(from) ? cast_from<Signed>(to) : cast_from<Unsigned>(to);
+    return is_signed_integer(from) ? cast_from<Signed>(to) : cast_from<Unsigned>(to);
   }
   if (from == DType::F32) return float_operation<Single, double>(op);
   if (from == DType::F64) return float_operation<AnyFloat, long double>(op);
   if (is_float(from)) return float_operation<AnyFloat, double>(op);
   if (ir::family_of(op) == ir::Family::Comparison) {
-    return is_signed(from) ? comparison<Signed>(op) : comparison<Unsigned>(op);
+    return is_signed_integer(from) ? comparison<Signed>(op) : comparison<Unsigned>(op);
   }
-  return is_signed(from) ? integer_operation<Signed>(op) : integer_operation<Unsigned>(op);
+  return is_signed_integer(from) ? integer_operation<Signed>(op) : integer_operation<Unsigned>(op);
 }
 
 }  // namespace cubelet::check

@@ -43,7 +43,7 @@ std::pair<Id, Id> bounds_of(const ir::Kernel& kernel, const ir::Instruction& acc
   const ir::Instruction& guard = kernel[access.operands[1]];
   if (guard.op != Op::Lt) return {access.operands[0], ir::kNoId};
   const ir::Instruction& index = kernel[guard.operands[0]];
-  const bool widened = index.op == Op::Cast && is_signed(kernel[index.operands[0]].type) &&
+  const bool widened = index.op == Op::Cast && is_signed_integer(kernel[index.operands[0]].type) &&
                        size_of(kernel[index.operands[0]].type) <= size_of(index.type);
   return {widened ? index.operands[0] : guard.operands[0], guard.operands[1]};
 }

@@ -18,7 +18,7 @@ using ir::Op;
 std::string show(std::uint64_t bits, DType type) {
   if (type == DType::Bool) return bits != 0 ? "true" : "false";
   if (is_float(type)) return fmt::format("{}", float_value(bits, type));
-  return is_signed(type) ? std::to_string(ir::sign_extend(bits, type)) : std::to_string(bits);
+  return is_signed_integer(type) ? std::to_string(ir::sign_extend(bits, type)) : std::to_string(bits);
 }
 
 /// What orders the work of an engine, or nothing for a unit's own.

@@ -40,12 +40,12 @@ MaybeExpression narrow_from_f32(DType to, Capability capability) {
 /// The hardware saturates to 32 or 64 bits, and gives 0 for NaN only from f32 to 32 bits.
 Expression float_to_integer(DType from, DType to) {
   const std::string_view source = from == DType::F32 ? "float" : "double";
-  const std::string_view wide = is_signed(to) ? "ll" : "ull";
-  const std::string_view word = is_signed(to) ? "int" : "uint";
+  const std::string_view wide = is_signed_integer(to) ? "ll" : "ull";
+  const std::string_view word = is_signed_integer(to) ? "int" : "uint";
   std::string text = fmt::format("__{}2{}_rz({{0}})", source, size_of(to) == 8 ? wide : word);
   if (size_of(to) < 4) {
-    text = fmt::format("min({}, {}{})", text, ir::largest_bits(to), is_signed(to) ? "" : "u");
-    if (is_signed(to)) text = fmt::format("max({}, -{})", text, ir::sign_bit(to));
+    text = fmt::format("min({}, {}{})", text, ir::largest_bits(to), is_signed_integer(to) ? "" : "u");
+    if (is_signed_integer(to)) text = fmt::format("max({}, -{})", text, ir::sign_bit(to));
   }
   return {from == DType::F64 || size_of(to) == 8 ? "{0} != {0} ? 0 : " + text : text};
 }

@@ -16,7 +16,8 @@ MaybeExpression on_bits(Op op, DType type) {
   if (size_of(type) < 4) return std::nullopt;
   const std::string_view suffix = size_of(type) == 8 ? "ll" : "";
   switch (op) {
-    case Op::MulHi: return call(fmt::format("__{}mul{}hi", is_signed(type) ? "" : "u", suffix.empty() ? "" : "64"), op);
+    case Op::MulHi:
+      return call(fmt::format("__{}mul{}hi", is_signed_integer(type) ? "" : "u", suffix.empty() ? "" : "64"), op);
     case Op::Popcount: return call(fmt::format("__popc{}", suffix), op);
     case Op::LeadingZeros: return call(fmt::format("__clz{}", suffix), op);
     case Op::TrailingZeros: return Expression{fmt::format("__clz{0}(__brev{0}({{0}}))", suffix)};
@@ -31,7 +32,7 @@ MaybeExpression on_shorts(Op op, DType type) {
   const auto wide = [](std::string_view instruction) { return ptx(instruction, DType::I32, DType::I32, 2); };
   if (op == Op::Add || op == Op::Sub) return wide(fmt::format("{}.s32", ir::info(op).name));
   if (op == Op::Mul) return wide("mul.lo.s32");
-  if (op == Op::Neg || (op == Op::Abs && is_signed(type))) {
+  if (op == Op::Neg || (op == Op::Abs && is_signed_integer(type))) {
     return ptx(fmt::format("{}.s32", ir::info(op).name), DType::I32, DType::I32, 1);
   }
   return std::nullopt;

@@ -55,8 +55,8 @@ std::string wmma(const ir::Product& product, const std::string& first, const std
                        sums);
   }
   // The last would saturate the sums.
-  return fmt::format("__builtin_amdgcn_wmma_i32_16x16x16_iu8_w32({}, {}, {}, {}, {}, false)", is_signed(product.b),
-                     first, is_signed(product.a), second, sums);
+  return fmt::format("__builtin_amdgcn_wmma_i32_16x16x16_iu8_w32({}, {}, {}, {}, {}, false)",
+                     is_signed_integer(product.b), first, is_signed_integer(product.a), second, sums);
 }
 
 }  // namespace

@@ -84,10 +84,10 @@ Expression saturating(DType from, DType to) {
     return literal(from, from == DType::F32 ? std::bit_cast<std::uint32_t>(static_cast<float>(value))
                                             : std::bit_cast<std::uint64_t>(value));
   };
-  const double end = std::ldexp(1.0, static_cast<int>(ir::bits_of(to)) - (is_signed(to) ? 1 : 0));
+  const double end = std::ldexp(1.0, static_cast<int>(ir::bits_of(to)) - (is_signed_integer(to) ? 1 : 0));
   const std::string rest =
       fmt::format("{{0}} >= {} ? {} : {}({{0}})", real(end), literal(to, ir::largest_bits(to)), name_of(to));
-  if (!is_signed(to)) return {"!({0} > 0) ? 0 : " + rest};
+  if (!is_signed_integer(to)) return {"!({0} > 0) ? 0 : " + rest};
   return {fmt::format("{{0}} != {{0}} ? 0 : {{0}} <= {} ? {} : {}", real(-end), literal(to, ir::sign_bit(to)), rest)};
 }
 
@@ -109,7 +109,7 @@ MaybeExpression Hip::on_integers(Op op, DType type) const {
   };
   switch (op) {
     case Op::MulHi:
-      return Expression{fmt::format("({} {}){{0}} * {{1}} >> {}", is_signed(type) ? "signed" : "unsigned",
+      return Expression{fmt::format("({} {}){{0}} * {{1}} >> {}", is_signed_integer(type) ? "signed" : "unsigned",
                                     is_long ? "__int128" : "long long", ir::bits_of(type))};
     case Op::Popcount: return Expression{on_word("popcount")};
     case Op::LeadingZeros:

@@ -23,7 +23,7 @@ MaybeExpression by_operators(Op op, DType type) {
       return type == wrapping ? infix(op) : Expression{fmt::format("{0}({{0}}) {1} {0}({{1}})", as, symbol(op))};
     case Op::Neg: return Expression{fmt::format("0 - {}({{0}})", as)};
     case Op::Abs:
-      return Expression{is_signed(type) ? fmt::format("{{0}} < 0 ? 0 - {0}({{0}}) : {0}({{0}})", as) : "{0}"};
+      return Expression{is_signed_integer(type) ? fmt::format("{{0}} < 0 ? 0 - {0}({{0}}) : {0}({{0}})", as) : "{0}"};
     case Op::Min: return Expression{"{0} < {1} ? {0} : {1}"};
     case Op::Max: return Expression{"{0} < {1} ? {1} : {0}"};
     case Op::Not: return Expression{type == DType::Bool ? "!{0}" : "~{0}"};

@@ -34,7 +34,7 @@ std::string literal(DType type, std::uint64_t bits) {
     default: break;
   }
   // The least integer has no literal: its magnitude does not fit.
-  if (!is_signed(type) || bits == ir::sign_bit(type)) return fmt::format("{}({:#x}u)", name_of(type), bits);
+  if (!is_signed_integer(type) || bits == ir::sign_bit(type)) return fmt::format("{}({:#x}u)", name_of(type), bits);
   const std::int64_t value = ir::sign_extend(bits, type);
   return type == DType::I32 && value >= 0 ? std::to_string(value) : fmt::format("{}({})", name_of(type), value);
 }
@@ -78,8 +78,8 @@ std::string bit_cast(const std::string& expression, DType from, DType to) {
   const auto is_real = [](DType type) { return type == DType::F32 || type == DType::F64; };
   if (from == to) return expression;
   if (!is_real(from) && !is_real(to)) return fmt::format("{}({})", name_of(to), expression);
-  if (from == DType::F32) return fmt::format("__float_as_{}({})", is_signed(to) ? "int" : "uint", expression);
-  if (to == DType::F32) return fmt::format("__{}_as_float({})", is_signed(from) ? "int" : "uint", expression);
+  if (from == DType::F32) return fmt::format("__float_as_{}({})", is_signed_integer(to) ? "int" : "uint", expression);
+  if (to == DType::F32) return fmt::format("__{}_as_float({})", is_signed_integer(from) ? "int" : "uint", expression);
   if (from == DType::F64) return fmt::format("{}(__double_as_longlong({}))", name_of(to), expression);
   return fmt::format("__longlong_as_double(i64({}))", expression);
 }

@@ -44,7 +44,7 @@ Value Arithmetic::apply(Op op, DType dtype, const std::vector<Value>& operands) 
 }
 
 Value Arithmetic::on_integers(Op op, DType dtype, const Value& a, const Value& b) const {
-  const std::string sign = is_signed(dtype) ? "s" : "u";
+  const std::string sign = is_signed_integer(dtype) ? "s" : "u";
   const Value never_poison = out_.constant(kBool, 0);
   const auto count = [&] {
     return b.constant ? out_.constant(b.type, *b.constant % b.type.bits) : out_.binary("and", b, b.type.bits - 1);
@@ -56,7 +56,7 @@ Value Arithmetic::on_integers(Op op, DType dtype, const Value& a, const Value& b
     case Op::Div:
     case Op::Rem: return divide(op, dtype, a, b);
     case Op::Neg: return out_.binary("sub", out_.constant(a.type, 0), a);
-    case Op::Abs: return is_signed(dtype) ? out_.overloaded("abs", {a, never_poison}) : a;
+    case Op::Abs: return is_signed_integer(dtype) ? out_.overloaded("abs", {a, never_poison}) : a;
     case Op::Min: return out_.overloaded(sign + "min", {a, b});
     case Op::Max: return out_.overloaded(sign + "max", {a, b});
     case Op::And: return dtype == DType::Bool ? out_.both(a, b) : out_.binary("and", a, b);
@@ -64,11 +64,11 @@ Value Arithmetic::on_integers(Op op, DType dtype, const Value& a, const Value& b
     case Op::Xor: return out_.binary("xor", a, b);
     case Op::Not: return dtype == DType::Bool ? out_.negate(a) : out_.binary("xor", a, ~std::uint64_t{0});
     case Op::Shl: return out_.binary("shl", a, count());
-    case Op::Shr: return out_.binary(is_signed(dtype) ? "ashr" : "lshr", a, count());
+    case Op::Shr: return out_.binary(is_signed_integer(dtype) ? "ashr" : "lshr", a, count());
     case Op::MulHi: {
       const Type wide = a.type.integers(2 * a.type.bits);
-      const Value left = out_.convert(is_signed(dtype) ? "sext" : "zext", a, wide);
-      const Value product = out_.binary("mul", left, out_.convert(is_signed(dtype) ? "sext" : "zext", b, wide));
+      const Value left = out_.convert(is_signed_integer(dtype) ? "sext" : "zext", a, wide);
+      const Value product = out_.binary("mul", left, out_.convert(is_signed_integer(dtype) ? "sext" : "zext", b, wide));
       return out_.convert("trunc", out_.binary("lshr", product, a.type.bits), a.type);
     }
     case Op::AddSat: return out_.overloaded(sign + "add.sat", {a, b});
@@ -86,7 +86,7 @@ Value Arithmetic::on_integers(Op op, DType dtype, const Value& a, const Value& b
 }
 
 Value Arithmetic::divide(Op op, DType dtype, const Value& a, const Value& b) const {
-  const std::string sign = is_signed(dtype) ? "s" : "u";
+  const std::string sign = is_signed_integer(dtype) ? "s" : "u";
   if (a.type.lanes == 0 || b.constant || a.type.bits == 64) {
     return out_.binary(sign + (op == Op::Div ? "div" : "rem"), a, b);
   }
@@ -190,24 +190,25 @@ Value Arithmetic::cast(const Value& value, DType from, DType to) const {
   const bool narrows = type.bits < value.type.bits;
   if (is_float(from) && is_float(to)) return narrows ? out_.convert("fptrunc", value, type) : extend(value);
   if (is_float(from)) return saturate(value, to);
-  if (is_float(to)) return out_.convert(is_signed(from) ? "sitofp" : "uitofp", value, type);
-  return out_.convert(narrows ? "trunc" : is_signed(from) ? "sext" : "zext", value, type);
+  if (is_float(to)) return out_.convert(is_signed_integer(from) ? "sitofp" : "uitofp", value, type);
+  return out_.convert(narrows ? "trunc" : is_signed_integer(from) ? "sext" : "zext", value, type);
 }
 
 Value Arithmetic::saturate(const Value& value, DType to) const {
   const Type type = type_of(to).with_lanes(value.type.lanes);
-  const std::string operation = is_signed(to) ? "fptosi" : "fptoui";
+  const std::string operation = is_signed_integer(to) ? "fptosi" : "fptoui";
   if (machine_.architecture == Architecture::Arm) {
     return out_.intrinsic(type, fmt::format("{}.sat.{}.{}", operation, type.suffix(), value.type.suffix()), {value});
   }
   // On x86 that intrinsic works a lane at a time. Here the selects discard every conversion that is out of range.
-  const double end = std::ldexp(1.0, type.bits - (is_signed(to) ? 1 : 0));
-  const Value lowest = out_.real(value.type, is_signed(to) ? -end : 0);
+  const double end = std::ldexp(1.0, type.bits - (is_signed_integer(to) ? 1 : 0));
+  const Value lowest = out_.real(value.type, is_signed_integer(to) ? -end : 0);
   const Value raised = out_.select(out_.compare("ogt", value, lowest), value, lowest);
   const Value too_large = out_.compare("oge", value, out_.real(value.type, end));
   const Value result =
       out_.select(too_large, out_.constant(type, ir::largest_bits(to)), out_.convert(operation, raised, type));
-  return is_signed(to) ? out_.select(out_.compare("uno", value, value), out_.constant(type, 0), result) : result;
+  return is_signed_integer(to) ? out_.select(out_.compare("uno", value, value), out_.constant(type, 0), result)
+                               : result;
 }
 
 std::uint64_t Arithmetic::identity(Op op, DType dtype) {
@@ -216,7 +217,7 @@ std::uint64_t Arithmetic::identity(Op op, DType dtype) {
     case Op::Add: return real ? ir::sign_bit(dtype) : 0;
     case Op::Mul: return real ? detail::encode_float(1, dtype) : 1;
     case Op::Min: return real ? ir::infinity_bits(dtype) : ir::largest_bits(dtype);
-    case Op::Max: return is_unsigned(dtype) ? 0 : ir::sign_bit(dtype) | (real ? ir::infinity_bits(dtype) : 0);
+    case Op::Max: return is_unsigned_integer(dtype) ? 0 : ir::sign_bit(dtype) | (real ? ir::infinity_bits(dtype) : 0);
     case Op::And: return ir::mask_of(dtype);
     default: return 0;
   }

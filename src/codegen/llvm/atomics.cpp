@@ -136,7 +136,7 @@ class Atomic {
     if (op == Op::AtomicCompareExchange) return compare_exchange(address, operands[0], operands[1]);
     if (type_.is_float() && op != Op::AtomicExchange) return retry(address, operands);
     const std::string_view name = op == Op::AtomicExchange ? "xchg" : ir::info(*combination(op)).name;
-    const bool unsigned_order = (op == Op::AtomicMin || op == Op::AtomicMax) && is_unsigned(instruction_.type);
+    const bool unsigned_order = (op == Op::AtomicMin || op == Op::AtomicMax) && is_unsigned_integer(instruction_.type);
     return out_.instruction(type_, fmt::format("atomicrmw {}{} {}, {} {}", unsigned_order ? "u" : "", name,
                                                address.text(), operands[0].text(), order(MemoryOrder::AcquireRelease)));
   }

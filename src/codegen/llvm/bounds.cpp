@@ -96,13 +96,13 @@ class InteriorTest {
     if (const auto bits = kernel_.constant(id)) {
       const std::int64_t value = ir::sign_extend(*bits, type);
       Interval point = between(value, value);
-      point.fits = value >= 0 || is_signed(type);
+      point.fits = value >= 0 || is_signed_integer(type);
       return point;
     }
-    const Value value = out_.convert(is_signed(type) ? "sext" : "zext", fixed_.at(id), kInt64);
+    const Value value = out_.convert(is_signed_integer(type) ? "sext" : "zext", fixed_.at(id), kInt64);
     const bool narrow = size_of(type) < 8;
-    return intervals_[id] = {value, value, std::min<int>(ir::bits_of(type), 63), narrow || is_signed(type),
-                             narrow && is_unsigned(type)};
+    return intervals_[id] = {value, value, std::min<int>(ir::bits_of(type), 63), narrow || is_signed_integer(type),
+                             narrow && is_unsigned_integer(type)};
   }
 
   /// An interval that holds the value itself.
@@ -113,14 +113,14 @@ class InteriorTest {
     if (type == DType::U64 && !x.natural) require(out_.compare("sge", x.low, 0));
     if (size_of(type) < 8) {
       const Interval all =
-          between(is_signed(type) ? ir::sign_extend(ir::sign_bit(type), type) : 0, ir::largest_bits(type));
+          between(is_signed_integer(type) ? ir::sign_extend(ir::sign_bit(type), type) : 0, ir::largest_bits(type));
       Value inside = out_.compare("sle", x.high, all.high);
       if (!x.natural) inside = out_.both(inside, out_.compare("sge", x.low, all.low));
       x = {out_.select(inside, x.low, all.low), out_.select(inside, x.high, all.high), all.bits, true,
            x.natural && all.natural};
     }
     x.fits = true;
-    x.natural = x.natural || is_unsigned(type);
+    x.natural = x.natural || is_unsigned_integer(type);
     return intervals_[id] = x;
   }
 

@@ -28,7 +28,7 @@ bool has_interval(const ir::Kernel& kernel, const ir::Instruction& instruction) 
     case Op::Div:
     case Op::Rem:
     case Op::Select: return true;
-    case Op::SubSat: return is_unsigned(instruction.type);
+    case Op::SubSat: return is_unsigned_integer(instruction.type);
     case Op::Cast:
     case Op::Bitcast: return is_integer(kernel[instruction.operands[0]].type);
     case Op::Shl:
@@ -57,7 +57,7 @@ unsigned dependence_of(const ir::Kernel& kernel, const std::vector<std::uint8_t>
 
   // The test computes this outside the branches that keep it from overflowing.
   const bool divides = op == Op::Div || op == Op::Rem;
-  if (divides && is_signed(instruction.type) && !kernel.constant(instruction.operands[1])) return kUnbounded;
+  if (divides && is_signed_integer(instruction.type) && !kernel.constant(instruction.operands[1])) return kUnbounded;
   if ((all & kChangesInRun) == 0) return all;
   if (op == Op::Select && (known[instruction.operands[0]] & kChangesInRun) != 0) {
     // Whatever the condition is, the result lies between the two choices.

@@ -71,7 +71,7 @@ class Rules {
   [[nodiscard]] Shape otherwise() const { return uniform() ? kUniform : kVarying; }
   [[nodiscard]] int shift() const { return static_cast<int>(*constant_ % ir::bits_of(type_)); }
   [[nodiscard]] bool is_small() const { return a_.bits < static_cast<int>(ir::bits_of(type_)); }
-  [[nodiscard]] bool is_natural() const { return is_unsigned(type_) || is_small(); }
+  [[nodiscard]] bool is_natural() const { return is_unsigned_integer(type_) || is_small(); }
 
   [[nodiscard]] Shape affine(std::uint64_t stride, int zeros, int bits) const {
     return {false, ir::sign_extend(stride, type_), zeros, bits};
@@ -100,7 +100,7 @@ class Rules {
 
   [[nodiscard]] Shape divided(Op op) const {
     if (!is_natural() || !stays_in_block(b_)) return otherwise();
-    if (op == Op::Div) return affine(0, 0, is_unsigned(type_) ? a_.bits : std::max(a_.bits, b_.bits));
+    if (op == Op::Div) return affine(0, 0, is_unsigned_integer(type_) ? a_.bits : std::max(a_.bits, b_.bits));
     return affine(a_.stride, std::min(a_.zeros, b_.zeros), std::min(a_.bits, b_.bits));
   }
 

@@ -55,7 +55,7 @@ Word emit_bit_count(Emitter& out, const Instruction& instruction) {
 }
 
 Word emit_order(Emitter& out, Op op, DType dtype, const Words& in) {
-  const bool sign = is_signed(dtype);
+  const bool sign = is_signed_integer(dtype);
   switch (op) {
     case Op::Min: return out.extended(sign ? GLSLstd450SMin : GLSLstd450UMin, out.type_of(dtype), in);
     case Op::Max: return out.extended(sign ? GLSLstd450SMax : GLSLstd450UMax, out.type_of(dtype), in);
@@ -76,7 +76,7 @@ Word emit_order_in_words(Emitter& out, Op op, DType dtype, const Words& in) {
 Word emit_integer(Emitter& out, const Instruction& instruction, DType dtype) {
   const Words in = operands_of(out, instruction);
   const Word type = out.type_of(instruction.type);
-  const bool sign = is_signed(dtype);
+  const bool sign = is_signed_integer(dtype);
   const auto core = [&](spv::Op op) { return out.emit(op, type, in); };
   if (const auto place = passes::takes_lowest_bit(out.kernel(), instruction);
       place && out.features().has_nvidia_faults) {
@@ -208,7 +208,7 @@ Word emit_float(Emitter& out, const Instruction& instruction) {
 
 // SPIR-V leaves a conversion undefined if the result does not fit, so only numbers that do fit get as far as that.
 Word saturate(Emitter& out, Word x, DType from, DType to) {
-  const bool sign = is_signed(to);
+  const bool sign = is_signed_integer(to);
   const double past_largest = std::ldexp(1.0, static_cast<int>(ir::bits_of(to)) - (sign ? 1 : 0));
   const Word high = out.number(from, detail::encode_float(past_largest, from));
   const Word low = out.number(from, detail::encode_float(sign ? -past_largest : 0, from));
@@ -251,7 +251,7 @@ Word emit_cast(Emitter& out, const Instruction& cast) {
     return out.select(to, x, out.number(to, is_float(to) ? detail::encode_float(1, to) : 1), out.number(to, 0));
   }
   if (is_float(from)) return is_float(to) ? emit_float_cast(out, cast) : saturate(out, x, from, to);
-  if (is_float(to)) return out.apply(is_signed(from) ? spv::OpConvertSToF : spv::OpConvertUToF, to, {x});
+  if (is_float(to)) return out.apply(is_signed_integer(from) ? spv::OpConvertSToF : spv::OpConvertUToF, to, {x});
   return out.resize(x, from, to);
 }
 

@@ -40,7 +40,7 @@ Word Emitter::bitcast(Word value, DType from, DType to) {
 
 Word Emitter::resize(Word value, DType from, DType to) {
   if (size_of(from) == size_of(to)) return value;
-  return apply(is_signed(from) && size_of(from) < size_of(to) ? spv::OpSConvert : spv::OpUConvert, to, {value});
+  return apply(is_signed_integer(from) && size_of(from) < size_of(to) ? spv::OpSConvert : spv::OpUConvert, to, {value});
 }
 
 Word Emitter::load_input(spv::BuiltIn which, Word type) {

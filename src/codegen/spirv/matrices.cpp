@@ -51,7 +51,7 @@ void MatrixEmitter::emit(ir::Id id) {
 Word MatrixEmitter::component_of(DType dtype) {
   const Word carried = out_.type_of(dtype);
   const Word bits = ir::bits_of(dtype);
-  if (is_signed(dtype)) return out_.type(spv::OpTypeInt, {bits, /*signedness*/ 1});
+  if (is_signed_integer(dtype)) return out_.type(spv::OpTypeInt, {bits, /*signedness*/ 1});
   if (dtype == DType::F16) {
     out_.require(spv::CapabilityFloat16);
     return out_.type(spv::OpTypeFloat, {bits});
@@ -122,8 +122,9 @@ void MatrixEmitter::multiply(const Instruction& instruction) {
   const Matrix& a = named(instruction, 1);
   const Matrix& b = named(instruction, 2);
   Words operands{value_of(a), value_of(b), value_of(c)};
-  const Word signs = (is_signed(a.kind.dtype) ? kSignedA : 0) | (is_signed(b.kind.dtype) ? kSignedB : 0) |
-                     (is_signed(c.kind.dtype) ? kSignedSums : 0);
+  const Word signs = (is_signed_integer(a.kind.dtype) ? kSignedA : 0) |
+                     (is_signed_integer(b.kind.dtype) ? kSignedB : 0) |
+                     (is_signed_integer(c.kind.dtype) ? kSignedSums : 0);
   if (signs != 0) operands.push_back(signs);
   out_.statement(spv::OpStore, {c.variable, out_.emit(kOpMultiplyAdd, c.type, operands)});
 }

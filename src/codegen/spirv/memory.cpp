@@ -44,7 +44,7 @@ Words regroup(Emitter& out, const Words& values, DType from, DType to) {
 }
 
 spv::Op atomic_opcode(const Emitter& out, const Instruction& access) {
-  const bool sign = is_signed(access.type);
+  const bool sign = is_signed_integer(access.type);
   switch (access.op) {
     case Op::AtomicLoad: return spv::OpAtomicLoad;
     case Op::AtomicStore: return spv::OpAtomicStore;

@@ -45,7 +45,7 @@ Word emit_plane(Emitter& out, const Instruction& instruction) {
     return out.apply(op, dtype, {subgroup, value});
   };
   const auto by_type = [&](spv::Op on_floats, spv::Op on_signed, spv::Op on_unsigned) {
-    return combine(is_float(dtype) ? on_floats : (is_signed(dtype) ? on_signed : on_unsigned),
+    return combine(is_float(dtype) ? on_floats : (is_signed_integer(dtype) ? on_signed : on_unsigned),
                    spv::GroupOperationReduce);
   };
   const spv::Op add = is_float(dtype) ? spv::OpGroupNonUniformFAdd : spv::OpGroupNonUniformIAdd;

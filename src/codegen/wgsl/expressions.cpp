@@ -110,7 +110,7 @@ std::string comparison(Op op, DType type, Operands operands) {
 
 // WGSL saturates at the largest float that fits, which may be less than the largest integer, and leaves NaN open.
 std::string saturate(const std::string& value, DType from, DType to) {
-  const double too_large = std::ldexp(1, static_cast<int>(ir::bits_of(to)) - (is_signed(to) ? 1 : 0));
+  const double too_large = std::ldexp(1, static_cast<int>(ir::bits_of(to)) - (is_signed_integer(to) ? 1 : 0));
   return fmt::format("select(select({}, {}, {} >= {}), {}, {})", convert(value, from, to),
                      literal(to, ir::largest_bits(to)), value, literal(from, detail::encode_float(too_large, from)),
                      literal(to, 0), is_nan(value, from));
@@ -125,7 +125,7 @@ std::string cast(const std::string& value, DType from, DType to) {
   if (is_float(to)) return convert(value, from, to);
   if (is_float(from)) return saturate(value, from, to);
   // The source's sign decides how it is extended, so the size changes first.
-  const DType resized = is_signed(from) ? ir::as_signed(to) : ir::as_unsigned(to);
+  const DType resized = is_signed_integer(from) ? ir::as_signed(to) : ir::as_unsigned(to);
   return bitcast(convert(value, from, resized), resized, to);
 }
 
@@ -137,7 +137,7 @@ std::string arithmetic(Op op, DType type, Operands operands) {
     case Op::Xor: return from_table(type == DType::Bool ? Op::Ne : op, operands);
     case Op::Rem:
       // wgpu's % becomes OpSRem, which Vulkan leaves undefined for negative numbers.
-      return is_signed(type) ? fmt::format("{0} - {0} / {1} * {1}", a, operands[1]) : from_table(op, operands);
+      return is_signed_integer(type) ? fmt::format("{0} - {0} / {1} * {1}", a, operands[1]) : from_table(op, operands);
     case Op::LeadingZeros:
     case Op::TrailingZeros: return bitcast(from_table(op, std::array{bitcast(a, type, DType::U32)}), DType::U32, type);
     default: return from_table(op, operands);

@@ -50,7 +50,7 @@ std::string type_name(DType type, unsigned lanes) {
 std::string literal(DType type, std::uint64_t bits) {
   if (type == DType::Bool) return bits != 0 ? "true" : "false";
   if (is_float(type)) return float_literal(type, bits);
-  if (is_signed(type)) return signed_literal(type, bits);
+  if (is_signed_integer(type)) return signed_literal(type, bits);
   return unsigned_literal(bits, type == DType::U32 ? "u" : "lu");
 }
 

@@ -48,7 +48,7 @@ Index BinFinder::estimated(const Value<Any>& value) const {
   const Value<Any>& doubt = bins_.estimate[2];
   // The difference of two signed integers may only fit an unsigned one.
   DType distance = value.dtype();
-  if (is_signed(distance)) distance = distance == DType::I32 ? DType::U32 : DType::U64;
+  if (is_signed_integer(distance)) distance = distance == DType::I32 ? DType::U32 : DType::U64;
   const Value<Any> position = cast(cast(value - least_, distance), scale.dtype()) * scale + shift;
   Index bin = min(cast<Index>(position), bins_.count - 1);
   if_(position - cast(bin, scale.dtype()) <= doubt, [&] { bin -= cast<Index>(value < bins_.edges[0][bin]); });

@@ -13,7 +13,7 @@ namespace {
 DType compared_type(DType dtype) {
   if (size_of(dtype) >= 4) return dtype;
   if (is_float(dtype)) return DType::F32;
-  return is_signed(dtype) ? DType::I32 : DType::U32;
+  return is_signed_integer(dtype) ? DType::I32 : DType::U32;
 }
 
 /// `numpy.linspace`. The products are stored before they are added to, so that no compiler fuses the two steps.
@@ -50,9 +50,9 @@ Edges::Edges(DType dtype, double low, double high, std::int64_t bins) : dtype_(c
 }
 
 void Edges::round_to_integers() {
-  const int bits = 8 * static_cast<int>(size_of(dtype_)) - (is_signed(dtype_) ? 1 : 0);
+  const int bits = 8 * static_cast<int>(size_of(dtype_)) - (is_signed_integer(dtype_) ? 1 : 0);
   const long double greatest = std::min(std::floor(numbers_.back()), std::ldexp(1.0L, bits) - 1);
-  const long double least = is_signed(dtype_) ? -std::ldexp(1.0L, bits) : 0;
+  const long double least = is_signed_integer(dtype_) ? -std::ldexp(1.0L, bits) : 0;
   numbers_.pop_back();
   for (long double& edge : numbers_) edge = std::max(std::ceil(edge), least);
   std::erase_if(numbers_, [&](long double edge) { return edge > greatest; });

@@ -20,8 +20,8 @@ DType sum_type(const Input& x, const Output& counts, const HistogramOptions& opt
   const DType result = counts.functor() ? weights : counts.dtype();
   if (is_float(weights) || is_float(result))
     return weights == DType::F64 || result == DType::F64 ? DType::F64 : DType::F32;
-  if (size_of(result) == sizeof(std::int64_t)) return is_signed(weights) ? DType::I64 : DType::U64;
-  return is_signed(weights) ? DType::I32 : DType::U32;
+  if (size_of(result) == sizeof(std::int64_t)) return is_signed_integer(weights) ? DType::I64 : DType::U64;
+  return is_signed_integer(weights) ? DType::I32 : DType::U32;
 }
 
 void check_arguments(std::string_view function, const Input& x, const Output& counts, const HistogramOptions& options) {
@@ -37,7 +37,7 @@ void check_arguments(std::string_view function, const Input& x, const Output& co
 /// A functor that passes a count on, and has the next `sync` throw if the integer type `stored` cannot hold it.
 struct CheckedCount {
   Value<Any> operator()(const Value<Any>& count) const {
-    const std::size_t bits = 8 * size_of(stored) - (is_signed(stored) ? 1 : 0);
+    const std::size_t bits = 8 * size_of(stored) - (is_signed_integer(stored) ? 1 : 0);
     if (bits < 8 * size_of(count.dtype())) {
       assert_((count >> bits) == 0, fmt::format("{}: a count of {{}} does not fit {}", function, name_of(stored)),
               count);

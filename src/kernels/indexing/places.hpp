@@ -16,7 +16,7 @@ class Place {
   Place(const Value<Any>& index, const Index& extent, Negative negative) : index_(index), extent_(extent) {
     const auto resolve = [&]<class Unsigned>(const Unsigned& length) {
       Unsigned place = cast<Unsigned>(index);
-      if (is_signed(index.dtype()) && negative == Negative::FromTheEnd) place += select(index < 0, length, 0);
+      if (is_signed_integer(index.dtype()) && negative == Negative::FromTheEnd) place += select(index < 0, length, 0);
       in_range_ = place < length;
       place_ = cast<Index>(place);
     };

@@ -15,7 +15,7 @@ namespace {
 /// The real type in which values for a target of `dtype` are summed, or each of their parts.
 DType summed_type(DType dtype) {
   if (is_complex(dtype)) return dtype == DType::C64 ? DType::F32 : DType::F64;
-  if (is_integer(dtype) && size_of(dtype) < 4) return is_signed(dtype) ? DType::I32 : DType::U32;
+  if (is_integer(dtype) && size_of(dtype) < 4) return is_signed_integer(dtype) ? DType::I32 : DType::U32;
   return arithmetic_type(dtype);
 }
 

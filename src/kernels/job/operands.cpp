@@ -114,7 +114,7 @@ Positions::Positions(Shape shape, std::vector<std::int64_t> steps, std::int64_t 
   for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
     (steps_[axis] < 0 ? least : greatest) += static_cast<long double>(shape_[axis] - 1) * steps_[axis];
   }
-  const std::size_t bits = std::min<std::size_t>(8 * size_of(dtype) - (is_signed(dtype) ? 1 : 0), 62);
+  const std::size_t bits = std::min<std::size_t>(8 * size_of(dtype) - (is_signed_integer(dtype) ? 1 : 0), 62);
   if (least < 0 || greatest >= static_cast<long double>(std::uint64_t{1} << bits)) {
     refuse("Positions", "they run from {:.0f} to {:.0f}, and those of {} must be from 0 to 2^{} - 1", least, greatest,
            name_of(dtype), bits);

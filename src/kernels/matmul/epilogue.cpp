@@ -39,7 +39,7 @@ std::optional<std::complex<double>> constant_of(const Scalar& scalar) {
   if (source_of(scalar) != nullptr) return std::nullopt;
   const auto number = number_of(scalar);
   if (is_float(number.dtype) || is_complex(number.dtype)) return std::complex(number.real, number.imaginary);
-  if (is_signed(number.dtype)) return static_cast<double>(static_cast<std::int64_t>(number.integer));
+  if (is_signed_integer(number.dtype)) return static_cast<double>(static_cast<std::int64_t>(number.integer));
   return static_cast<double>(number.integer);
 }
 
@@ -72,7 +72,7 @@ DType scaled_type(const MatmulOptions& options, const Output& c, DType accumulat
 std::optional<DType> accumulator_for(DType a, DType b) {
   if (is_integer(a) && is_integer(b)) {
     const bool is_wide = std::max(size_of(a), size_of(b)) > size_of(DType::I32);
-    if (is_unsigned(a) && is_unsigned(b)) return is_wide ? DType::U64 : DType::U32;
+    if (is_unsigned_integer(a) && is_unsigned_integer(b)) return is_wide ? DType::U64 : DType::U32;
     return is_wide ? DType::I64 : DType::I32;
   }
   if ((is_float(a) || is_complex(a)) && arithmetic_type(a) == arithmetic_type(b)) return arithmetic_type(a);

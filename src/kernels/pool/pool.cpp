@@ -19,13 +19,14 @@ Shape window_list(std::string_view function, std::string_view what, const Shape&
                   std::int64_t least) {
   constexpr std::int64_t kMost = (std::int64_t{1} << 31U) - 1;
   if (given.empty()) return otherwise;
-  if (given.size() != otherwise.size()) {
-    refuse(function, "the {} {} needs a number for each of the window's {} axes", what, show(given), otherwise.size());
+  if (given.size() != 1 && given.size() != otherwise.size()) {
+    refuse(function, "the {} {} needs one number, or one for each of the window's {} axes", what, show(given),
+           otherwise.size());
   }
   if (std::ranges::min(given) < least || std::ranges::max(given) > kMost) {
     refuse(function, "the {} is {}, and each number must be from {} to 2^31 - 1", what, show(given), least);
   }
-  return given;
+  return given.size() == 1 ? Shape(otherwise.size(), given.front()) : given;
 }
 
 std::vector<Mapping> window_mappings(std::string_view function, Extents shape, const PoolWindow& window) {

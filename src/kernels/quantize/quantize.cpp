@@ -110,7 +110,8 @@ struct Decode {
 void require_room_for_zeros(const Quantized& q) {
   const Coding coding(q);
   const DType dtype = q.zeros->dtype();
-  const bool holds_them = coding.dtype == DType::I8 ? !is_unsigned(dtype) : dtype != DType::I8 || coding.bits < 8;
+  const bool holds_them =
+      coding.dtype == DType::I8 ? !is_unsigned_integer(dtype) : dtype != DType::I8 || coding.bits < 8;
   if (holds_them) return;
   refuse("quantize", "the zero points run from {} to {}, which an array of {} cannot hold", coding.least(),
          coding.greatest(), name_of(dtype));

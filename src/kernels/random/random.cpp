@@ -61,9 +61,9 @@ DType float_type(std::string_view function, const Output& y) {
 
 /// Whether an integer type has every number from `least` to `greatest`.
 bool holds(DType dtype, std::int64_t least, std::int64_t greatest) {
-  const std::size_t bits = 8 * size_of(dtype) - (is_signed(dtype) ? 1 : 0);
+  const std::size_t bits = 8 * size_of(dtype) - (is_signed_integer(dtype) ? 1 : 0);
   const auto largest = static_cast<std::int64_t>((std::uint64_t{1} << std::min<std::size_t>(bits, 63)) - 1);
-  return greatest <= largest && least >= (is_signed(dtype) ? -largest - 1 : 0);
+  return greatest <= largest && least >= (is_signed_integer(dtype) ? -largest - 1 : 0);
 }
 
 /// `low` in the first of i32, u32 and i64 that has all of the range.

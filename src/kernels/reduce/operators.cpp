@@ -74,7 +74,7 @@ DType detail::accumulator_type(const Input& x, const Output& y) {
 DType detail::type_of_sums(const Input& x, const Output& y) {
   const DType joined = accumulator_type(x, y);
   if (!y.functor() || is_float(joined) || is_complex(joined)) return joined;
-  const DType word = size_of(joined) >= 4 ? joined : is_unsigned(joined) ? DType::U32 : DType::I32;
+  const DType word = size_of(joined) >= 4 ? joined : is_unsigned_integer(joined) ? DType::U32 : DType::I32;
   return is_integer(y.dtype()) ? accumulator_type(word, y.dtype()) : word;
 }
 

@@ -48,11 +48,11 @@ void standard_deviation(const Input& x, const Output& y, const Axes& axes, Varia
   run_reduction({Statistic::StandardDeviation, options.nans, options.correction}, x, y, axes);
 }
 
-void norm(const Input& x, const Output& y, const Axes& axes, NormOptions options) {
+void vector_norm(const Input& x, const Output& y, const Axes& axes, VectorNormOptions options) {
   run_reduction({Statistic::Norm, options.nans, options.order}, x, y, axes);
 }
 
-void log_sum_exp(const Input& x, const Output& y, const Axes& axes, ReduceOptions options) {
+void logsumexp(const Input& x, const Output& y, const Axes& axes, ReduceOptions options) {
   run_reduction({Statistic::LogSumExp, options.nans}, x, y, axes);
 }
 

@@ -61,7 +61,7 @@ Reduction extreme(const Call& call, Builtin builtin, Nans nans) {
 Reduction first_extreme(const Call& call, Method method, std::int64_t count) {
   call.require_real_input();
   const DType output = call.y.dtype();
-  const std::size_t bits = std::min<std::size_t>(8 * size_of(output) - (is_signed(output) ? 1 : 0), 62);
+  const std::size_t bits = std::min<std::size_t>(8 * size_of(output) - (is_signed_integer(output) ? 1 : 0), 62);
   if (!is_integer(output) || count > std::int64_t{1} << bits) {
     call.require_output(false, fmt::format("an integer type that holds the index {}", count - 1));
   }
@@ -109,9 +109,20 @@ Reduction choose_method(const Request& request, const Call& call, Nans nans, std
 }  // namespace
 
 std::string_view function_of(Statistic statistic) {
-  static constexpr std::array kNames{
-      "sum",  "product",     "mean",  "min", "max", "argmin", "argmax", "any", "all", "variance", "standard_deviation",
-      "norm", "log_sum_exp", "reduce"};
+  static constexpr std::array kNames{"sum",
+                                     "product",
+                                     "mean",
+                                     "min",
+                                     "max",
+                                     "argmin",
+                                     "argmax",
+                                     "any",
+                                     "all",
+                                     "variance",
+                                     "standard_deviation",
+                                     "vector_norm",
+                                     "logsumexp",
+                                     "reduce"};
   return kNames[static_cast<std::size_t>(statistic)];
 }
 

@@ -145,7 +145,7 @@ void check_arguments(const Input& x, const Input& mask, const Output& y, const A
   if (y.shape().size() != 1) refuse(kName, "the output has the shape {}, and needs one axis", show(y.shape()));
   if (count.size() != 1) refuse(kName, "the count has the shape {}, and needs one element", show(count.shape()));
   require_type(kName, "the count", count.dtype(), is_integer(count.dtype()), "an integer type");
-  const std::size_t bits = 8 * size_of(count.dtype()) - (is_signed(count.dtype()) ? 1 : 0);
+  const std::size_t bits = 8 * size_of(count.dtype()) - (is_signed_integer(count.dtype()) ? 1 : 0);
   if (static_cast<std::size_t>(std::bit_width(static_cast<std::uint64_t>(product(x.shape())))) > bits) {
     refuse(kName, "a count of {} cannot reach the {} elements of the input", name_of(count.dtype()),
            product(x.shape()));

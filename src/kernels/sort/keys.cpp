@@ -31,7 +31,8 @@ Digit::Digit(const Value<Any>& key, const U32& shift, int width) : shift_(shift)
 
 Keys::Keys(DType dtype, const Bool& descending)
     : dtype_(dtype),
-      flip_(select(descending, cast(all_bits(), word()), cast(0, word())) ^ (is_signed(dtype) ? sign_bit() : 0)) {}
+      flip_(select(descending, cast(all_bits(), word()), cast(0, word())) ^
+            (is_signed_integer(dtype) ? sign_bit() : 0)) {}
 
 Value<Any> Keys::bits_of(const Value<Any>& element) const {
   if (dtype_ == DType::Bool) return cast(element, word());

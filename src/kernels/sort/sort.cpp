@@ -15,7 +15,7 @@ void require_indices(std::string_view function, const Output& indices, std::int6
   if (indices.functor()) return;
   const DType dtype = indices.dtype();
   require_type(function, "the output for indices", dtype, is_integer(dtype), "an integer type");
-  const std::size_t bits = 8 * size_of(dtype) - (is_signed(dtype) ? 1 : 0);
+  const std::size_t bits = 8 * size_of(dtype) - (is_signed_integer(dtype) ? 1 : 0);
   if (size_of(dtype) < sizeof(length) && length > std::int64_t{1} << bits) {
     refuse(function, "the output for indices is of {}, which cannot hold those of an axis of {} elements",
            name_of(dtype), length);

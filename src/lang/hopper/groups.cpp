@@ -21,7 +21,7 @@ constexpr int kStepBytes = 32;  // Along k, for every type.
 class SharedFactor {
  public:
   /// `along_k` is the order in which this factor's lines run along k.
-  SharedFactor(const detail::TileBase& tile, TileOrder along_k, std::string_view name)
+  SharedFactor(const detail::TileBase& tile, Order along_k, std::string_view name)
       : view_(view_of(tile)), transposed_(tile.order() != along_k) {
     const detail::TileStorage& storage = view_.storage;
     if (storage.swizzle_bytes == 0) {
@@ -71,7 +71,7 @@ void start_product(const RegisterTile<Any>& accumulator, const FirstFactor& a, c
   constexpr int kFewColumns = 32;  // Past them, integers come in sixteens.
   lang::Tracer& tracer = lang::Tracer::at({});
   const int columns = accumulator.columns();
-  const MatrixShape* step = detail::native_shape(a.dtype, b.dtype(), accumulator.dtype(), MatrixPrecision::Tf32);
+  const MatrixShape* step = detail::native_shape(a.dtype, b.dtype(), accumulator.dtype(), Precision::Tf32);
   if (step == nullptr || a.dtype == DType::F64) {
     refuse("multiply_async() cannot add {} times {} to {}.", name_of(a.dtype), name_of(b.dtype()),
            name_of(accumulator.dtype()));
@@ -87,7 +87,7 @@ void start_product(const RegisterTile<Any>& accumulator, const FirstFactor& a, c
     refuse("b must be {} x {}, with a multiple of {} rows, and is {} x {}.", a.depth, columns, step->k, b.rows(),
            b.columns());
   }
-  const SharedFactor second(b, TileOrder::ColumnMajor, "b");
+  const SharedFactor second(b, Order::ColumnMajor, "b");
   const std::uint64_t product = lang::number_in(
       tracer.kernel.hardware.products, ir::Product{a.dtype, b.dtype(), accumulator.dtype(), kPlanesInGroup * kPlaneRows,
                                                    columns, step->k, a.shared, second.description()});
@@ -148,7 +148,7 @@ void multiply_async(const RegisterTile<Any>& accumulator, const detail::TileBase
   lang::in_groups(where, "multiply_async()");
   if (a.rows() != kPlanesInGroup * kPlaneRows)
     refuse("a must have {} rows, and has {}.", kPlanesInGroup * kPlaneRows, a.rows());
-  const SharedFactor first(a, TileOrder::RowMajor, "a");
+  const SharedFactor first(a, Order::RowMajor, "a");
   const auto address = [&](int k) { return first.address(k); };
   start_product(accumulator, {a.dtype(), a.columns(), first.description(), address}, b, accumulate);
 }

@@ -60,7 +60,7 @@ Scalar float_to_float(const Scalar& x, DType to) {
 Scalar float_to_integer(const Scalar& x, DType to) {
   if (size_of(x.dtype()) < 4) return cast(cast(x, DType::F32), to);
   if (size_of(to) < 4) {
-    const std::int64_t lowest = is_signed(to) ? ir::sign_extend(ir::sign_bit(to), to) : 0;
+    const std::int64_t lowest = is_signed_integer(to) ? ir::sign_extend(ir::sign_bit(to), to) : 0;
     return cast(clamp(cast(x, DType::I32), lowest, ir::largest_bits(to)), to);
   }
   const DType word = size_of(to) == 8 ? DType::U64 : ir::as_unsigned(x.dtype());
@@ -69,10 +69,10 @@ Scalar float_to_integer(const Scalar& x, DType to) {
   const Scalar significand = (cast(bits(x), word) << (top - mantissa_bits(x))) | bit(top);
   const Scalar whole = cast(significand >> ((exponent_bias(x) + top - field) & top), to);
 
-  const Bool too_large = field >= exponent_bias(x) + width_of(to) - (is_signed(to) ? 1 : 0);
+  const Bool too_large = field >= exponent_bias(x) + width_of(to) - (is_signed_integer(to) ? 1 : 0);
   const Bool gives_zero = (field < exponent_bias(x)) | is_nan(x);
   const Scalar largest = cast(ir::largest_bits(to), to);
-  if (is_unsigned(to)) return select(gives_zero | has_sign(x), 0, select(too_large, largest, whole));
+  if (is_unsigned_integer(to)) return select(gives_zero | has_sign(x), 0, select(too_large, largest, whole));
   const Scalar negative = select(too_large, ~largest, -whole);
   return select(gives_zero, 0, select(has_sign(x), negative, select(too_large, largest, whole)));
 }
@@ -96,7 +96,7 @@ Scalar integer_to_float(const Scalar& x, DType to) {
   // An integer that f32 has to round is far beyond the largest f16 or 8-bit float.
   if (size_of(to) < 4 && (to != DType::BF16 || size_of(from) < 4)) return cast(cast(x, DType::F32), to);
   if (size_of(from) < 4) return cast(cast(x, DType::I32), to);
-  if (is_unsigned(from)) return unsigned_to_float(x, to);
+  if (is_unsigned_integer(from)) return unsigned_to_float(x, to);
   const Scalar magnitude = unsigned_to_float(bits(abs(x)), to);
   return select(x < 0, -magnitude, magnitude);
 }

@@ -55,10 +55,10 @@ Scalar on_bits(Op op, const Scalar& x) {
 Scalar upper_product(const Scalar& a, const Scalar& b) {
   const int width = width_of(a);
   if (width < 32) {
-    const DType word = is_signed(a.dtype()) ? DType::I32 : DType::U32;
+    const DType word = is_signed_integer(a.dtype()) ? DType::I32 : DType::U32;
     return cast((cast(a, word) * cast(b, word)) >> width, a.dtype());
   }
-  if (is_signed(a.dtype())) {
+  if (is_signed_integer(a.dtype())) {
     // Read as unsigned, a negative factor is 2^width too large.
     const Scalar excess = ((a >> (width - 1)) & b) + ((b >> (width - 1)) & a);
     return cast(mul_hi(bits(a), bits(b)), a.dtype()) - excess;
@@ -72,7 +72,7 @@ Scalar upper_product(const Scalar& a, const Scalar& b) {
 
 Scalar saturate(Op op, const Scalar& a, const Scalar& b) {
   const bool adds = op == Op::AddSat;
-  if (is_unsigned(a.dtype())) return adds ? a + min(b, ~a) : a - min(a, b);
+  if (is_unsigned_integer(a.dtype())) return adds ? a + min(b, ~a) : a - min(a, b);
   const Scalar wrapped = adds ? a + b : a - b;
   const Bool overflows = ((a ^ wrapped) & (adds ? b ^ wrapped : a ^ b)) < 0;
   return select(overflows, (a >> (width_of(a) - 1)) ^ ir::largest_bits(a.dtype()), wrapped);

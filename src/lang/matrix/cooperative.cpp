@@ -58,7 +58,7 @@ TileView staging_tile(Spot size, DType dtype) {
 
 /// Loads or stores the matrix at `address`, from `origin` of a tile on.
 void move_cooperative(Op op, ir::Id address, const TileView& tile, Spot origin) {
-  const bool by_rows = tile.order == TileOrder::RowMajor;
+  const bool by_rows = tile.order == Order::RowMajor;
   const SplitNumber line{0, by_rows ? origin.row : origin.column};
   const SplitNumber in_line{0, by_rows ? origin.column : origin.row};
   const U32 stride = tile.storage.pitch * tile.storage.element_bytes() / kChunkBytes;
@@ -67,21 +67,21 @@ void move_cooperative(Op op, ir::Id address, const TileView& tile, Spot origin) 
 }
 
 Place place_in(const TileView& tile, const U32& row, const U32& column) {
-  const bool by_rows = tile.order == TileOrder::RowMajor;
+  const bool by_rows = tile.order == Order::RowMajor;
   return tile.place({by_rows ? row : column}, {by_rows ? column : row}, 0, true);
 }
 
 Place place_in(const StridedMatrix& matrix, const U32& row, const U32& column) {
-  const bool by_rows = matrix.order == TileOrder::RowMajor;
+  const bool by_rows = matrix.order == Order::RowMajor;
   const Index index = matrix.first + matrix.stride * (by_rows ? row : column) + (by_rows ? column : row);
   return locate(matrix.array, source(index, {}));
 }
 
 /// Has the plane copy `size` elements, each from and to its own origin. Neighbouring units go along `order`.
 template <class From, class To>
-void copy_elements(const From& from, Spot from_origin, const To& to, Spot to_origin, Spot size, TileOrder order) {
+void copy_elements(const From& from, Spot from_origin, const To& to, Spot to_origin, Spot size, Order order) {
   const int plane = target().min_plane_dim;
-  const bool by_rows = order == TileOrder::RowMajor;
+  const bool by_rows = order == Order::RowMajor;
   for (const U32 turn : range(U32(size.row * size.column / plane)).unroll(1)) {
     const U32 number = turn * plane + unit_pos_in_plane();
     const U32 row = by_rows ? number / size.column : number % size.row;
@@ -193,7 +193,7 @@ void Cooperative::scatter(const Matrix& target) const {
 
 bool Cooperative::moves_directly(const TileView& tile) const {
   const int chunk = kChunkBytes / tile.storage.element_bytes();
-  const int length = tile.order == TileOrder::RowMajor ? block_size_.column : block_size_.row;
+  const int length = tile.order == Order::RowMajor ? block_size_.column : block_size_.row;
   return tile.storage.dtype == shape.dtype && tile.widest_run() == chunk && length % chunk == 0;
 }
 
@@ -249,7 +249,7 @@ std::shared_ptr<const Fragments> Cooperative::converted(FragmentUse use, DType d
   return result;
 }
 
-void Cooperative::multiply_add(const Fragments& a, const Fragments& b, MatrixPrecision precision) const {
+void Cooperative::multiply_add(const Fragments& a, const Fragments& b, Precision precision) const {
   const MatrixShape* step = native_shape(a.shape.dtype, b.shape.dtype, shape.dtype, precision);
   if (step == nullptr || !suits(a.shape) || !suits(b.shape)) {
     const Registers sums = to_registers();

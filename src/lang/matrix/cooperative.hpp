@@ -26,7 +26,7 @@ class Cooperative final : public Fragments {
   void store(const StridedMatrix& target) const override;
   void transform(const Fragments& other, Callback<Cell, Cell, Cell> function) const override;
   [[nodiscard]] std::shared_ptr<const Fragments> converted(FragmentUse use, DType dtype) const override;
-  void multiply_add(const Fragments& a, const Fragments& b, MatrixPrecision precision) const override;
+  void multiply_add(const Fragments& a, const Fragments& b, Precision precision) const override;
 
  private:
   /// One cooperative matrix.

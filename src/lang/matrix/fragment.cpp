@@ -30,7 +30,7 @@ const TileView& matching_view(const FragmentBase& fragment, const TileBase& tile
   return view_of(tile);
 }
 
-StridedMatrix strided_matrix(Array array, const Source& first, const Source& stride, TileOrder order) {
+StridedMatrix strided_matrix(Array array, const Source& first, const Source& stride, Order order) {
   Tracer& tracer = Tracer::at(first.where);
   const auto index = [&](const Source& given, std::string_view role) {
     return lang::value_of<IndexElement>(
@@ -85,11 +85,11 @@ void FragmentBase::store(const TileBase& tile, Location where) const {
   state_->store(matching_view(*this, tile));
 }
 
-void FragmentBase::load_from(Array array, const Source& first, const Source& stride, TileOrder order) const {
+void FragmentBase::load_from(Array array, const Source& first, const Source& stride, Order order) const {
   state_->load(strided_matrix(array, first, stride, order));
 }
 
-void FragmentBase::store_to(Array array, const Source& first, const Source& stride, TileOrder order) const {
+void FragmentBase::store_to(Array array, const Source& first, const Source& stride, Order order) const {
   state_->store(strided_matrix(array, first, stride, order));
 }
 
@@ -169,7 +169,7 @@ FragmentBase FragmentBase::part(int down, int across, int rows, int columns, Loc
 }  // namespace detail
 
 void multiply_add(const detail::FragmentBase& accumulator, const detail::FragmentBase& a, const detail::FragmentBase& b,
-                  MatrixPrecision precision, Location where) {
+                  Precision precision, Location where) {
   lang::Tracer::at(where);
   if (accumulator.use() != FragmentUse::Accumulator || a.use() != FragmentUse::A || b.use() != FragmentUse::B ||
       a.rows() != accumulator.rows() || b.columns() != accumulator.columns() || a.columns() != b.rows()) {

@@ -12,7 +12,7 @@ struct StridedMatrix {
   Array array;
   Index first;
   Index stride;
-  TileOrder order;
+  Order order;
 };
 
 class Fragments {
@@ -27,12 +27,12 @@ class Fragments {
   virtual void store(const StridedMatrix& target) const = 0;
   virtual void transform(const Fragments& other, Callback<Cell, Cell, Cell> function) const = 0;
   [[nodiscard]] virtual std::shared_ptr<const Fragments> converted(FragmentUse use, DType dtype) const = 0;
-  virtual void multiply_add(const Fragments& a, const Fragments& b, MatrixPrecision precision) const = 0;
+  virtual void multiply_add(const Fragments& a, const Fragments& b, Precision precision) const = 0;
 
   FragmentShape shape;
 };
 
 /// The step of the device's matrix units that adds products of these types, or null.
-const MatrixShape* native_shape(DType a, DType b, DType accumulator, MatrixPrecision precision);
+const MatrixShape* native_shape(DType a, DType b, DType accumulator, Precision precision);
 
 }  // namespace cubelet::detail

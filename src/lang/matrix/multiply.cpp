@@ -78,7 +78,7 @@ void multiply_by_arithmetic(const Registers& c, const Registers& a, const Regist
 
 }  // namespace
 
-const MatrixShape* native_shape(DType a, DType b, DType accumulator, MatrixPrecision precision) {
+const MatrixShape* native_shape(DType a, DType b, DType accumulator, Precision precision) {
   const auto listed = [&](DType input) -> const MatrixShape* {
     for (const MatrixShape& shape : target().matrix_shapes) {
       if (shape.input == input && shape.accumulator == accumulator) return &shape;
@@ -87,11 +87,11 @@ const MatrixShape* native_shape(DType a, DType b, DType accumulator, MatrixPreci
   };
   const bool mixes = target().matrix_units == MatrixUnits::Mma && size_of(a) == 1 && size_of(b) == 1;
   const bool cuts = target().matrix_units == MatrixUnits::Mma && a == DType::F32;
-  if ((a != b && !mixes) || (cuts && precision == MatrixPrecision::Full) || listed(b) == nullptr) return nullptr;
+  if ((a != b && !mixes) || (cuts && precision == Precision::Full) || listed(b) == nullptr) return nullptr;
   return listed(a);
 }
 
-void Registers::multiply_add(const Fragments& a, const Fragments& b, MatrixPrecision precision) const {
+void Registers::multiply_add(const Fragments& a, const Fragments& b, Precision precision) const {
   const MatrixShape* step = native_shape(a.shape.dtype, b.shape.dtype, shape.dtype, precision);
   if (step != nullptr && target().matrix_units != MatrixUnits::Cooperative) {
     return multiply_natively(*this, registers_of(a), registers_of(b), *step);

@@ -52,7 +52,7 @@ class Registers final : public Fragments {
   void load(const StridedMatrix& source) const override;
   void store(const StridedMatrix& target) const override;
   // In multiply.cpp.
-  void multiply_add(const Fragments& a, const Fragments& b, MatrixPrecision precision) const override;
+  void multiply_add(const Fragments& a, const Fragments& b, Precision precision) const override;
 
  private:
   [[nodiscard]] int blocks_across() const { return shape.columns / layout_.size.column; }

@@ -16,14 +16,14 @@ constexpr int kWidestSwizzle = 128;
 constexpr int kNarrowestSwizzle = 32;
 
 /// A view of new tiles, with no memory yet.
-TileView lay_out(int rows, int columns, Form form, const TileOptions& options) {
+TileView lay_out(int rows, int columns, Form form, const SharedTileOptions& options) {
   const DType dtype =
       Tracer::at({}).cells.complete(form, {form.dtype != DType::None ? form.dtype : options.dtype}).dtype;
   const int padding = options.padding.value_or(0);
   if (std::min({rows, columns, options.count}) < 1 || padding < 0) {
     refuse("a SharedTile cannot be {} of {} x {} with a padding of {}.", options.count, rows, columns, padding);
   }
-  const bool by_rows = options.order == TileOrder::RowMajor;
+  const bool by_rows = options.order == Order::RowMajor;
   TileView view{.order = options.order,
                 .count = options.count,
                 .lines = by_rows ? rows : columns,
@@ -52,7 +52,7 @@ TileView lay_out(int rows, int columns, Form form, const TileOptions& options) {
 
 int bytes_of_all(const TileView& view) { return view.count * view.storage.tile_size() * view.storage.element_bytes(); }
 
-TileView declare_tiles(int rows, int columns, Form form, const TileOptions& options, Location where) {
+TileView declare_tiles(int rows, int columns, Form form, const SharedTileOptions& options, Location where) {
   Tracer::at(where);
   TileView view = lay_out(rows, columns, form, options);
   TileStorage& storage = view.storage;
@@ -138,14 +138,14 @@ void TileView::place_for_hopper() const {
 
 TileBase::TileBase(const TileView& view) : view_(std::make_shared<const TileView>(view)) {}
 
-TileBase::TileBase(int rows, int columns, Form form, const TileOptions& options, Location where)
+TileBase::TileBase(int rows, int columns, Form form, const SharedTileOptions& options, Location where)
     : TileBase(declare_tiles(rows, columns, form, options, where)) {}
 
-int TileBase::rows() const { return order() == TileOrder::RowMajor ? view_->lines : view_->length; }
-int TileBase::columns() const { return order() == TileOrder::RowMajor ? view_->length : view_->lines; }
+int TileBase::rows() const { return order() == Order::RowMajor ? view_->lines : view_->length; }
+int TileBase::columns() const { return order() == Order::RowMajor ? view_->length : view_->lines; }
 int TileBase::count() const { return view_->count; }
 DType TileBase::dtype() const { return view_->storage.dtype; }
-TileOrder TileBase::order() const { return view_->order; }
+Order TileBase::order() const { return view_->order; }
 
 TileBase TileBase::one(const Source& number) const {
   Tracer::at(number.where);
@@ -160,7 +160,7 @@ TileBase TileBase::part(const Source& down, const Source& across, int rows, int 
   if (rows < 1 || columns < 1 || this->rows() % rows != 0 || this->columns() % columns != 0) {
     refuse("a tile of {} x {} cannot be cut into blocks of {} x {}.", this->rows(), this->columns(), rows, columns);
   }
-  const bool by_rows = order() == TileOrder::RowMajor;
+  const bool by_rows = order() == Order::RowMajor;
   TileView view = *view_;
   view.lines = by_rows ? rows : columns;
   view.length = by_rows ? columns : rows;
@@ -171,11 +171,11 @@ TileBase TileBase::part(const Source& down, const Source& across, int rows, int 
 
 TileBase TileBase::turned() const {
   TileView view = *view_;
-  view.order = order() == TileOrder::RowMajor ? TileOrder::ColumnMajor : TileOrder::RowMajor;
+  view.order = order() == Order::RowMajor ? Order::ColumnMajor : Order::RowMajor;
   return TileBase(view);
 }
 
-TileBase TileBase::overlaid(int rows, int columns, Form form, const TileOptions& options, Location where) const {
+TileBase TileBase::overlaid(int rows, int columns, Form form, const SharedTileOptions& options, Location where) const {
   Tracer& tracer = Tracer::at(where);
   TileView view = lay_out(rows, columns, form, options);
   TileStorage& storage = view.storage;
@@ -201,7 +201,7 @@ Place TileBase::place(const Source& row, const Source& column, int width) const 
     refuse("the lines of this tile have runs of a power of two up to {} elements, and not of {}.", view_->widest_run(),
            width);
   }
-  const bool by_rows = order() == TileOrder::RowMajor;
+  const bool by_rows = order() == Order::RowMajor;
   const auto [line, has_line] = coordinate(by_rows ? row : column, view_->lines);
   const auto [in_line, has_element] = coordinate(by_rows ? column : row, view_->length);
   return view_->place(line, in_line, width, has_line & has_element);

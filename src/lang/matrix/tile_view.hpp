@@ -43,7 +43,7 @@ struct TileView {
   enum class Swizzle : std::uint8_t { Applied, Left };
 
   TileStorage storage;
-  TileOrder order = TileOrder::RowMajor;
+  Order order = Order::RowMajor;
   int count = 1;
   int lines = 0;
   int length = 0;

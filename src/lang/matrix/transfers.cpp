@@ -11,9 +11,9 @@ using lang::Spot;
 
 /// Which of a matrix's axes counts the lines in memory, and which runs along them.
 struct LineAxes {
-  explicit LineAxes(TileOrder order)
-      : across(order == TileOrder::RowMajor ? &Spot::row : &Spot::column),
-        along(order == TileOrder::RowMajor ? &Spot::column : &Spot::row) {}
+  explicit LineAxes(Order order)
+      : across(order == Order::RowMajor ? &Spot::row : &Spot::column),
+        along(order == Order::RowMajor ? &Spot::column : &Spot::row) {}
 
   int Spot::* across;
   int Spot::* along;

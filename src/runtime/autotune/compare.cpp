@@ -85,7 +85,8 @@ std::string to_string(std::span<const std::byte> element, DType dtype) {
   }
   const std::uint64_t bits = bits_at(element.data(), dtype);
   const std::size_t unused = 64 - 8 * size_of(dtype);
-  return is_signed(dtype) ? std::to_string(static_cast<std::int64_t>(bits << unused) >> unused) : std::to_string(bits);
+  return is_signed_integer(dtype) ? std::to_string(static_cast<std::int64_t>(bits << unused) >> unused)
+                                  : std::to_string(bits);
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ Window packed_like_queries(const Tensor& q, std::int64_t features) {
 
 }  // namespace
 
-Tensor attention(Tensor q, Tensor k, Tensor v, AttentionSettings options) {
+Tensor attention(Tensor q, Tensor k, Tensor v, TensorAttentionOptions options) {
   const kernels::Shape shape = attending::check(
       {described(q), described(k), described(v), described(options.mask), described(options.lengths), options.scale});
   const double scores = static_cast<double>(product(std::span(shape).first(shape.size() - 1))) *

@@ -131,17 +131,17 @@ Tensor dot_general(Tensor lhs, Tensor rhs, const DotGeneralConfig& config, const
   return contract(pair_listed_axes("dot_general", lhs, rhs, config), options);
 }
 
-void dot_general_into(Tensor lhs, Tensor rhs, const DotGeneralConfig& config, const Tensor& output, const Scalar& alpha,
-                      const Scalar& beta, Precision precision) {
+void dot_general_into(Tensor lhs, Tensor rhs, const DotGeneralConfig& config, const Tensor& target,
+                      const AccumulateOptions& options) {
   constexpr std::string_view kName = "dot_general_into";
-  require_same_device(kName, lhs.device(), output.device());
-  // The sums are scaled before they are rounded to the output's type.
+  require_same_device(kName, lhs.device(), target.device());
+  // The sums are scaled before they are rounded to the target's type.
   DType sums = accumulator_for(promote(kName, lhs.dtype(), rhs.dtype()));
-  if (kind_of(output.dtype()) == kind_of(sums) && size_of(output.dtype()) > size_of(sums)) sums = output.dtype();
-  Tensor result = contract(pair_listed_axes(kName, lhs, rhs, config), {sums, precision});
-  kernels::detail::require_shape(kName, "the output", output.shape(), result.shape());
-  result = scale_and_add(kName, std::move(result), alpha, beta, output);
-  copy_into(std::move(result), output);
+  if (kind_of(target.dtype()) == kind_of(sums) && size_of(target.dtype()) > size_of(sums)) sums = target.dtype();
+  Tensor result = contract(pair_listed_axes(kName, lhs, rhs, config), {sums, options.precision});
+  kernels::detail::require_shape(kName, "the target", target.shape(), result.shape());
+  result = scale_and_add(kName, std::move(result), options.alpha, options.beta, target);
+  copy_into(std::move(result), target);
 }
 
 Tensor matmul(Tensor a, Tensor b, const ProductOptions& options) {

@@ -187,7 +187,7 @@ ProductTypes::ProductTypes(std::string_view function, DType common, const Produc
 DType accumulator_for(DType dtype) {
   if (size_of(dtype) >= size_of(DType::F32)) return dtype;
   if (is_float(dtype)) return DType::F32;
-  return is_signed(dtype) ? DType::I32 : DType::U32;
+  return is_signed_integer(dtype) ? DType::I32 : DType::U32;
 }
 
 Tensor contract(Product product, const ProductOptions& options) {

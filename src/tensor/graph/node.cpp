@@ -3,6 +3,7 @@
 
 #include <limits>
 
+#include "ir/fail.hpp"
 #include "runtime/deferred.hpp"
 #include "tensor/run/evaluate.hpp"
 
@@ -30,18 +31,36 @@ void list_as_read(const std::shared_ptr<Node>& node) {
   if (node->is_exposed && !std::exchange(node->is_listed, true)) add_weakly(exposed_and_read(), node);
 }
 
+/// The nodes that a recording has made. They are void unless it comes to its end as a graph.
+struct Made {
+  Made() = default;
+  Made(const Made&) = delete;
+  Made& operator=(const Made&) = delete;
+  ~Made() {
+    if (will_run) return;
+    for (const std::weak_ptr<Node>& each : nodes) {
+      if (const std::shared_ptr<Node> node = each.lock()) node->is_void = true;
+    }
+  }
+
+  std::vector<std::weak_ptr<Node>> nodes;
+  bool will_run = false;
+};
+
 /// Has the current capture end with the work of its tensors that are then alive and lazy.
 void finish_with_recording(const std::shared_ptr<Node>& node) {
-  using Made = std::vector<std::weak_ptr<Node>>;
   thread_local std::uint64_t recording = 0;
   thread_local std::weak_ptr<Made> latest;
   std::shared_ptr<Made> made = recording == node->recording ? latest.lock() : nullptr;
   if (!made) {
     latest = made = std::make_shared<Made>();
     recording = node->recording;
-    runtime::before_recording_ends(node->device, [made] { evaluate_held(*made); });
+    runtime::before_recording_ends(node->device, [made, is_graph = runtime::is_capturing(node->device)] {
+      evaluate_held(made->nodes);
+      made->will_run = is_graph;
+    });
   }
-  add_weakly(*made, node);
+  add_weakly(made->nodes, node);
 }
 
 /// What has to be done about a new node at once.
@@ -54,6 +73,9 @@ Urgency link_locked(const std::shared_ptr<Node>& node) {
   std::int64_t bytes = 0;
   for (const Operand& operand : node->operands) {
     if (!operand.node) continue;
+    // One warm-up may go on from another's tensors.
+    if (operand.node->is_void && (node->recording == 0 || runtime::is_capturing(node->device)))
+      require_elements(*operand.node);
     add_weakly(operand.node->readers, node);
     list_as_read(operand.node);
     may_change |= operand.node->is_volatile;
@@ -264,6 +286,12 @@ Tensor defer(Call call) {
   Tensor tensor;
   defer_into(std::move(call), {&tensor, 1});
   return tensor;
+}
+
+void require_elements(const Node& node) {
+  if (!node.is_void) return;
+  fail(ErrorKind::InvalidArgument,
+       "the tensor has no elements: it was made in a warm-up, or in a capture that threw. Make it again outside.");
 }
 
 }  // namespace cubelet::lazy

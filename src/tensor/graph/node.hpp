@@ -44,6 +44,7 @@ struct Node : std::enable_shared_from_this<Node> {
   std::unique_ptr<Call> call;
   std::vector<std::weak_ptr<Node>> results;  // Of a call.
   std::uint64_t recording = 0;               // The capture that it was made in, or 0.
+  std::atomic<bool> is_void = false;         // The work of that recording will never run.
   Residence residence;
 
   // The rest changes under `graph_mutex`. An evaluation may read what it has claimed, and any buffer, with no lock.
@@ -75,5 +76,8 @@ Tensor allocate(const Device& device, DType dtype, Window whole);
 
 /// `map`, for a tensor that its caller evaluates at once. It has elements.
 Tensor map_now(Formula formula, DType dtype, std::vector<Operand> operands, const Device& device, Window whole);
+
+/// Throws if the node is void.
+void require_elements(const Node& node);
 
 }  // namespace cubelet::lazy

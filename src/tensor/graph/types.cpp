@@ -15,8 +15,8 @@ namespace {
 DType wider(DType a, DType b) { return size_of(a) >= size_of(b) ? a : b; }
 
 DType promote_integers(std::string_view function, DType a, DType b) {
-  if (is_signed(a) == is_signed(b)) return wider(a, b);
-  const auto [with_sign, without] = is_signed(a) ? std::pair(a, b) : std::pair(b, a);
+  if (is_signed_integer(a) == is_signed_integer(b)) return wider(a, b);
+  const auto [with_sign, without] = is_signed_integer(a) ? std::pair(a, b) : std::pair(b, a);
   if (without == DType::U64) {
     refuse(function, "no integer type holds both {} and {}. Convert one with astype().", name_of(a), name_of(b));
   }
@@ -30,14 +30,15 @@ DType promote_floats(DType a, DType b) {
 }
 
 Scalar as_integer(std::string_view function, long double value, DType dtype) {
-  const long double past = std::ldexp(1.0L, 8 * static_cast<int>(size_of(dtype)) - (is_signed(dtype) ? 1 : 0));
+  const long double past = std::ldexp(1.0L, 8 * static_cast<int>(size_of(dtype)) - (is_signed_integer(dtype) ? 1 : 0));
   const long double whole = std::trunc(value);
-  if (!(whole < past && whole >= (is_signed(dtype) ? -past : 0))) {
+  if (!(whole < past && whole >= (is_signed_integer(dtype) ? -past : 0))) {
     refuse(function, "the number {:.20g} does not fit {}", value, name_of(dtype));
   }
   if (dtype == DType::I64) return static_cast<std::int64_t>(whole);
   if (dtype == DType::U64) return static_cast<std::uint64_t>(whole);
-  return is_signed(dtype) ? Scalar(static_cast<std::int32_t>(whole)) : Scalar(static_cast<std::uint32_t>(whole));
+  return is_signed_integer(dtype) ? Scalar(static_cast<std::int32_t>(whole))
+                                  : Scalar(static_cast<std::uint32_t>(whole));
 }
 
 /// The number in `dtype`, or in the 32 bits that the kernel narrows to that.
@@ -63,7 +64,7 @@ DType default_type(Kind kind, const Device& device) {
 DType type_of_totals(const Tensor& x) {
   if (kind_of(x.dtype()) >= Kind::Float) return x.dtype();
   const DType integer = default_integer(x.device());
-  if (!is_unsigned(x.dtype())) return integer;
+  if (!is_unsigned_integer(x.dtype())) return integer;
   return integer == DType::I64 ? DType::U64 : DType::U32;
 }
 
@@ -100,7 +101,7 @@ DType promote(std::string_view function, std::span<TensorOrNumber* const> operan
 
 std::complex<long double> value_of(const Scalar& number) {
   const detail::Number own = number_of(number);
-  if (is_signed(own.dtype)) return static_cast<long double>(static_cast<std::int64_t>(own.integer));
+  if (is_signed_integer(own.dtype)) return static_cast<long double>(static_cast<std::int64_t>(own.integer));
   if (kind_of(own.dtype) < Kind::Float) return static_cast<long double>(own.integer);
   return {own.real, own.imaginary};
 }

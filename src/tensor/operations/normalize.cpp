@@ -34,7 +34,7 @@ Tensor soften(std::string_view name, decltype(kernels::softmax)* function, Tenso
 }
 
 Tensor standardize(std::string_view name, decltype(kernels::layer_norm)* function, Tensor& x, const Axes& axes,
-                   NormalizationOptions& options) {
+                   TensorNormalizeOptions& options) {
   const Dims shape = x.shape();
   const std::vector<int> columns = list_axes(name, axes, shape);
   if (columns.empty()) refuse(name, "it needs at least one axis of the shape {}", show(shape));
@@ -65,11 +65,11 @@ Tensor softmax(Tensor x, int axis) { return soften("softmax", kernels::softmax, 
 
 Tensor log_softmax(Tensor x, int axis) { return soften("log_softmax", kernels::log_softmax, x, axis); }
 
-Tensor layer_norm(Tensor x, const Axes& axes, NormalizationOptions options) {
+Tensor layer_norm(Tensor x, const Axes& axes, TensorNormalizeOptions options) {
   return standardize("layer_norm", kernels::layer_norm, x, axes, options);
 }
 
-Tensor rms_norm(Tensor x, const Axes& axes, NormalizationOptions options) {
+Tensor rms_norm(Tensor x, const Axes& axes, TensorNormalizeOptions options) {
   return standardize("rms_norm", kernels::rms_norm, x, axes, options);
 }
 

@@ -17,7 +17,7 @@ namespace {
 /// A reduction whose input has been cast, and whose axes have been checked.
 class Reduction {
  public:
-  Reduction(std::string_view name, Tensor& x, DType input, const Axes& axes, const ReductionOptions& options)
+  Reduction(std::string_view name, Tensor& x, DType input, const Axes& axes, const TensorReduceOptions& options)
       : name_(name),
         x_(converted(options.dtype ? converted(std::move(x), *options.dtype) : std::move(x), input)),
         axes_(axes.list() ? mask_of(list_axes(name, axes, x_.shape())) : (std::int64_t{1} << x_.rank()) - 1),
@@ -78,20 +78,29 @@ class Reduction {
   std::string_view name_;
   Tensor x_;
   std::uint32_t axes_;  // A bit for each, so that a call allocates nothing for them.
-  const ReductionOptions& options_;
+  TensorReduceOptions options_;
   std::optional<double> parameter_ = 0;
 };
 
-Reduction as_given(std::string_view name, Tensor& x, const Axes& axes, const ReductionOptions& options) {
+Reduction as_given(std::string_view name, Tensor& x, const Axes& axes, const TensorReduceOptions& options) {
   return {name, x, options.dtype.value_or(x.dtype()), axes, options};
 }
 
-Reduction as_totals(std::string_view name, Tensor& x, const Axes& axes, const ReductionOptions& options) {
+Reduction as_totals(std::string_view name, Tensor& x, const Axes& axes, const TensorReduceOptions& options) {
   return {name, x, options.dtype.value_or(type_of_totals(x)), axes, options};
 }
 
-Reduction as_floats(std::string_view name, Tensor& x, const Axes& axes, const ReductionOptions& options) {
+Reduction as_floats(std::string_view name, Tensor& x, const Axes& axes, const TensorReduceOptions& options) {
   return {name, x, floating(options.dtype.value_or(x.dtype())), axes, options};
+}
+
+template <class Options>
+TensorReduceOptions common_part(const Options& options) {
+  return {options.keepdims, options.nans, options.dtype};
+}
+
+void require_all_elements(std::string_view name, const TensorReduceOptions& options) {
+  if (options.nans == Nans::Omit) refuse(name, "it counts a NaN as not zero, and cannot omit it: use where() first");
 }
 
 using Spread = void(const kernels::Input&, const kernels::Output&, const Axes&, kernels::VarianceOptions);
@@ -107,75 +116,80 @@ Tensor spread(std::string_view name, Spread* function, Reduction reduction, doub
 
 }  // namespace
 
-Tensor sum(Tensor x, const Axes& axes, const ReductionOptions& options) {
+Tensor sum(Tensor x, const Axes& axes, const TensorReduceOptions& options) {
   return as_totals("sum", x, axes, options).call(kernels::sum);
 }
 
-Tensor prod(Tensor x, const Axes& axes, const ReductionOptions& options) {
+Tensor prod(Tensor x, const Axes& axes, const TensorReduceOptions& options) {
   return as_totals("prod", x, axes, options).call(kernels::product);
 }
 
-Tensor min(Tensor x, const Axes& axes, const ReductionOptions& options) {
+Tensor min(Tensor x, const Axes& axes, const TensorReduceOptions& options) {
   return as_given("min", x, axes, options).of_real_numbers().of_some_elements().call(kernels::min);
 }
 
-Tensor max(Tensor x, const Axes& axes, const ReductionOptions& options) {
+Tensor max(Tensor x, const Axes& axes, const TensorReduceOptions& options) {
   return as_given("max", x, axes, options).of_real_numbers().of_some_elements().call(kernels::max);
 }
 
-Tensor argmin(Tensor x, const Axes& axes, const ReductionOptions& options) {
+Tensor argmin(Tensor x, const Axes& axes, const TensorReduceOptions& options) {
   const DType index = default_integer(x.device());
   return as_given("argmin", x, axes, options).of_real_numbers().of_some_elements().call(index, kernels::argmin);
 }
 
-Tensor argmax(Tensor x, const Axes& axes, const ReductionOptions& options) {
+Tensor argmax(Tensor x, const Axes& axes, const TensorReduceOptions& options) {
   const DType index = default_integer(x.device());
   return as_given("argmax", x, axes, options).of_real_numbers().of_some_elements().call(index, kernels::argmax);
 }
 
-Tensor any(Tensor x, const Axes& axes, const ReductionOptions& options) {
+Tensor any(Tensor x, const Axes& axes, const TensorReduceOptions& options) {
+  require_all_elements("any", options);
   return as_given("any", x, axes, options)
       .call(DType::Bool, [](const auto& in, const auto& out, const Axes& over, auto) { kernels::any(in, out, over); });
 }
 
-Tensor all(Tensor x, const Axes& axes, const ReductionOptions& options) {
+Tensor all(Tensor x, const Axes& axes, const TensorReduceOptions& options) {
+  require_all_elements("all", options);
   return as_given("all", x, axes, options)
       .call(DType::Bool, [](const auto& in, const auto& out, const Axes& over, auto) { kernels::all(in, out, over); });
 }
 
-Tensor count_nonzero(Tensor x, const Axes& axes, const ReductionOptions& options) {
+Tensor count_nonzero(Tensor x, const Axes& axes, const TensorReduceOptions& options) {
+  require_all_elements("count_nonzero", options);
   const DType given = options.dtype.value_or(x.dtype());
   Tensor flags = converted(converted(std::move(x), given), DType::Bool);
   return as_totals("count_nonzero", flags, axes, {.keepdims = options.keepdims}).call(kernels::sum);
 }
 
-Tensor mean(Tensor x, const Axes& axes, const ReductionOptions& options) {
+Tensor mean(Tensor x, const Axes& axes, const TensorReduceOptions& options) {
   return as_floats("mean", x, axes, options).call(kernels::mean);
 }
 
-Tensor var(Tensor x, const Axes& axes, const ReductionOptions& options, double correction) {
-  return spread("var", kernels::variance, as_floats("var", x, axes, options), correction);
+Tensor var(Tensor x, const Axes& axes, const TensorVarianceOptions& options) {
+  return spread("var", kernels::variance, as_floats("var", x, axes, common_part(options)), options.correction);
 }
 
-Tensor standard_deviation(Tensor x, const Axes& axes, const ReductionOptions& options, double correction) {
+Tensor standard_deviation(Tensor x, const Axes& axes, const TensorVarianceOptions& options) {
   constexpr std::string_view kName = "standard_deviation";
-  return spread(kName, kernels::standard_deviation, as_floats(kName, x, axes, options), correction);
+  return spread(kName, kernels::standard_deviation, as_floats(kName, x, axes, common_part(options)),
+                options.correction);
 }
 
-Tensor vector_norm(Tensor x, const Axes& axes, const ReductionOptions& options, double order) {
+Tensor vector_norm(Tensor x, const Axes& axes, const TensorVectorNormOptions& options) {
+  const double order = options.order;
   if (std::isnan(order)) refuse("vector_norm", "the order is NaN");
-  Reduction reduction = as_floats("vector_norm", x, axes, options);
+  Reduction reduction = as_floats("vector_norm", x, axes, common_part(options));
   reduction.with_parameter(order);
   return reduction.call(part_type(reduction.dtype()), [=](const auto& in, const auto& out, const Axes& over, auto own) {
-    kernels::norm(in, out, over, {order, own.nans});
+    kernels::vector_norm(in, out, over, {order, own.nans});
   });
 }
 
-Tensor log_sum_exp(Tensor x, const Axes& axes, const ReductionOptions& options) {
-  return as_floats("log_sum_exp", x, axes, options).of_real_numbers().call(kernels::log_sum_exp);
+Tensor logsumexp(Tensor x, const Axes& axes, const TensorReduceOptions& options) {
+  return as_floats("logsumexp", x, axes, options).of_real_numbers().call(kernels::logsumexp);
 }
 
-Tensor reduce(Tensor x, const kernels::Operator& combine, const Axes& axes, const ReductionOptions& options) {
+Tensor reduce(Tensor x, const kernels::Operator& combine, const Axes& axes, const TensorReduceOptions& options) {
   return as_given("reduce", x, axes, options)
       .with_parameter(std::nullopt)
       .call([=](const auto& in, const auto& out, const Axes& over, auto own) {

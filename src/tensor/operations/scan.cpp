@@ -21,7 +21,7 @@ Tensor scan_with(std::string_view name, Function function, Tensor& x, int axis, 
   return defer({name, operands_of(Operand(std::move(input))), {{std::move(whole), dtype}}, std::move(run), kScratch});
 }
 
-DType ordered_type(std::string_view name, const Tensor& x, const CumulativeOptions& options) {
+DType ordered_type(std::string_view name, const Tensor& x, const TensorScanOptions& options) {
   const DType dtype = options.dtype.value_or(x.dtype());
   require_type(name, "the input", dtype, !is_complex(dtype), "a real type");
   return dtype;
@@ -29,27 +29,27 @@ DType ordered_type(std::string_view name, const Tensor& x, const CumulativeOptio
 
 }  // namespace
 
-Tensor cumulative_sum(Tensor x, int axis, const CumulativeOptions& options) {
+Tensor cumulative_sum(Tensor x, int axis, const TensorScanOptions& options) {
   const DType dtype = options.dtype.value_or(type_of_totals(x));
   return scan_with("cumulative_sum", kernels::cumulative_sum, x, axis, dtype, options.prefix);
 }
 
-Tensor cumulative_prod(Tensor x, int axis, const CumulativeOptions& options) {
+Tensor cumulative_prod(Tensor x, int axis, const TensorScanOptions& options) {
   const DType dtype = options.dtype.value_or(type_of_totals(x));
   return scan_with("cumulative_prod", kernels::cumulative_product, x, axis, dtype, options.prefix);
 }
 
-Tensor cumulative_min(Tensor x, int axis, const CumulativeOptions& options) {
+Tensor cumulative_min(Tensor x, int axis, const TensorScanOptions& options) {
   const DType dtype = ordered_type("cumulative_min", x, options);
   return scan_with("cumulative_min", kernels::cumulative_min, x, axis, dtype, options.prefix);
 }
 
-Tensor cumulative_max(Tensor x, int axis, const CumulativeOptions& options) {
+Tensor cumulative_max(Tensor x, int axis, const TensorScanOptions& options) {
   const DType dtype = ordered_type("cumulative_max", x, options);
   return scan_with("cumulative_max", kernels::cumulative_max, x, axis, dtype, options.prefix);
 }
 
-Tensor scan(Tensor x, int axis, const kernels::Operator& combine, const CumulativeOptions& options) {
+Tensor scan(Tensor x, int axis, const kernels::Operator& combine, const TensorScanOptions& options) {
   const auto function = [=](const auto& in, const auto& out, int along, kernels::ScanOptions own) {
     kernels::scan(in, out, along, combine, own);
   };

@@ -64,7 +64,7 @@ int count_unselected(std::span<const Selector> selectors, const Tensor& x) {
   int left = x.rank();
   int ellipses = 0;
   for (const Selector& selector : selectors) {
-    const Placeholder* placeholder = std::get_if<Placeholder>(&selector);
+    const detail::Placeholder* placeholder = std::get_if<detail::Placeholder>(&selector);
     if (placeholder == nullptr) --left;
     if (placeholder != nullptr && *placeholder == kEllipsis) ++ellipses;
   }
@@ -97,7 +97,7 @@ Tensor slice(Tensor x, std::span<const Selector> selectors) {
     for (; axis < end; ++axis) add_axis(window, x.shape()[axis], x.strides()[axis]);
   };
   for (const Selector& selector : selectors) {
-    if (const Placeholder* placeholder = std::get_if<Placeholder>(&selector)) {
+    if (const detail::Placeholder* placeholder = std::get_if<detail::Placeholder>(&selector)) {
       *placeholder == kNewAxis ? add_axis(window, 1, 0) : keep_until(axis + unselected);
       continue;
     }
@@ -150,7 +150,7 @@ Tensor expand_dims(Tensor x, const Axes& axes) {
   std::vector<Selector> selectors(rank, kAll);
   for (const int given : *axes.list()) {
     const int axis = given < 0 ? given + rank : given;
-    if (axis < 0 || axis >= rank || std::holds_alternative<Placeholder>(selectors[axis])) {
+    if (axis < 0 || axis >= rank || std::holds_alternative<detail::Placeholder>(selectors[axis])) {
       refuse("expand_dims", "{} are not places for new axes in the shape {}", show(*axes.list()), show(x.shape()));
     }
     selectors[axis] = kNewAxis;

@@ -16,6 +16,7 @@ using lazy::show;
 void prepare(const Tensor& x, detail::Intent intent) {
   lazy::Node& node = *Access::node(x);
   intent == detail::Intent::Write ? lazy::prepare_to_write(node) : lazy::evaluate_node(node);
+  lazy::require_elements(node);
   lazy::hand_out(node, intent);
 }
 
@@ -44,15 +45,16 @@ Tensor::Tensor(const kernels::Array& array) {
   mark_exposed(*this);
 }
 
-Tensor lazy::over_packed(const Buffer<Any>& buffer, const std::optional<Dims>& shape, Order order) {
+Tensor detail::over_packed(const Buffer<Any>& buffer, const std::optional<Dims>& shape, Order order) {
   const auto count = static_cast<std::int64_t>(buffer.size());
   const Dims extents = shape.value_or(Dims{count});
-  require_valid("asarray", extents);
-  if (buffer.dtype() == DType::None) refuse("asarray", "a tensor holds numbers, and these are structs");
-  if (product(extents) != count) {
-    refuse("asarray", "the shape {} has {} elements, and {} are given", show(extents), product(extents), count);
+  lazy::require_valid("asarray", extents);
+  if (buffer.dtype() == DType::None) lazy::refuse("asarray", "a tensor holds numbers, and these are structs");
+  if (lazy::product(extents) != count) {
+    lazy::refuse("asarray", "the shape {} has {} elements, and {} are given", show(extents), lazy::product(extents),
+                 count);
   }
-  return stored(buffer, packed(extents, order));
+  return lazy::stored(buffer, lazy::packed(extents, order));
 }
 
 void lazy::mark_volatile(const Tensor& x) {

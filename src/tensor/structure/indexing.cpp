@@ -184,11 +184,11 @@ Tensor scatter_add(Tensor x, Tensor indices, TensorOrNumber values, int axis) {
   return scattered("scatter_add", std::move(x), std::move(indices), std::move(values), axis, Combine::Add);
 }
 
-void scatter_into(const Tensor& target, Tensor indices, TensorOrNumber values, int axis) {
+void scatter_into(TensorOrNumber values, Tensor indices, const Tensor& target, int axis) {
   scatter_in_place("scatter_into", target, std::move(indices), std::move(values), axis, Combine::Replace);
 }
 
-void scatter_add_into(const Tensor& target, Tensor indices, TensorOrNumber values, int axis) {
+void scatter_add_into(TensorOrNumber values, Tensor indices, const Tensor& target, int axis) {
   scatter_in_place("scatter_add_into", target, std::move(indices), std::move(values), axis, Combine::Add);
 }
 

@@ -74,7 +74,7 @@ Tensor adaptive_average_pool(Tensor x, const Dims& extents, const std::vector<in
   return sampled_to(kName, real_floats(kName, std::move(x)), extents, axes, kernels::adaptive_average_pool);
 }
 
-Tensor resize(Tensor x, const Dims& extents, ResizeOptions options, const std::vector<int>& axes) {
+Tensor resize(Tensor x, const Dims& extents, const std::vector<int>& axes, ResizeOptions options) {
   const DType dtype = x.dtype();
   const bool blends = options.interpolation == Interpolation::Linear || options.interpolation == Interpolation::Cubic;
   require_type("resize", "the input", dtype, !blends || is_float(dtype) || (is_integer(dtype) && size_of(dtype) <= 2),

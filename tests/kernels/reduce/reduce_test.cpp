@@ -114,9 +114,10 @@ TEST(Reduce, HasNormsThatNeitherOverflowNorVanish) {
   constexpr float kTiny = 0x1p-120F;
   const Array x = rows({3 * kHuge, 0, -4 * kHuge, 0,          0,         3 * kTiny, 4 * kTiny, 0,    0,         0,
                         0,         0, 1,          -kInfinity, kInfinity, 1,         1,         kNan, kInfinity, 1});
-  EXPECT_TRUE(gives({5 * kHuge, 5 * kTiny, 0, kInfinity, kNan}, [&](const Array& y) { kernels::norm(x, y, 1); }));
+  EXPECT_TRUE(
+      gives({5 * kHuge, 5 * kTiny, 0, kInfinity, kNan}, [&](const Array& y) { kernels::vector_norm(x, y, 1); }));
   const long double root = std::cbrt(27.0L + 64);
-  const auto third = [&](const Array& y) { kernels::norm(x, y, 1, {.order = 3}); };
+  const auto third = [&](const Array& y) { kernels::vector_norm(x, y, 1, {.order = 3}); };
   EXPECT_TRUE(gives({root * kHuge, root * kTiny, 0, kInfinity, kNan}, third, 8));
 }
 
@@ -125,7 +126,7 @@ TEST(Reduce, HasALogSumExpThatDoesNotOverflow) {
       rows({1000,       1000,       -kInfinity, 0, -1000,     -1000, -1000, -1000,     -kInfinity, -kInfinity,
             -kInfinity, -kInfinity, kInfinity,  1, kInfinity, 1,     1,     kInfinity, kNan,       1});
   constexpr long double kLog2 = std::numbers::ln2;
-  const auto call = [&](const Array& y) { kernels::log_sum_exp(x, y, 1); };
+  const auto call = [&](const Array& y) { kernels::logsumexp(x, y, 1); };
   EXPECT_TRUE(gives({1000 + kLog2, -1000 + 2 * kLog2, -kInfinity, kInfinity, kNan}, call, 1));
 }
 
@@ -149,7 +150,7 @@ TEST(Reduce, CopiesOverAnAxisOfOneElementOrOverNone) {
   const Buffer<float> x = device().upload(numbers);
   for (const bool over_none : {false, true}) {
     const Buffer<float> y = device().zeros<float>(x.size());
-    over_none ? kernels::sum(x, y, {}) : kernels::sum(Array(x, {1, std::ssize(numbers)}), y, 0);
+    over_none ? kernels::sum(x, y, kernels::Axes::none()) : kernels::sum(Array(x, {1, std::ssize(numbers)}), y, 0);
     EXPECT_TRUE(y.download() == numbers);
   }
 }
@@ -248,7 +249,7 @@ TEST(Reduce, NamesWrongTypesAndOptions) {
       throws(kInvalid, {"mean: the output is of i32", "a float"}, [&] { kernels::mean(x, empty({}, DType::I32)); }));
   EXPECT_TRUE(throws(kInvalid, {"argmax: the output is of u8", "holds the index 299"},
                      [&] { kernels::argmax(x, empty({}, DType::U8)); }));
-  EXPECT_TRUE(throws(kInvalid, {"norm: the order is NaN"}, [&] { kernels::norm(x, y, 0, {.order = kNan}); }));
+  EXPECT_TRUE(throws(kInvalid, {"norm: the order is NaN"}, [&] { kernels::vector_norm(x, y, 0, {.order = kNan}); }));
   EXPECT_TRUE(throws(kInvalid, {"variance: the correction is inf"}, [&] { kernels::variance(x, y, 0, {kInfinity}); }));
   const kernels::Operator both([](auto a, auto b) { return std::pair(a, b); }, 0);
   EXPECT_TRUE(throws(kInvalid, {"Operator: its function returns 2 values"}, [&] { kernels::reduce(x, y, both); }));

@@ -167,7 +167,8 @@ class Trial {
   Table elements() {
     const bool is_fraction = is_float(input_) || is_complex(input_);
     const bool ties = is({Statistic::ArgMin, Statistic::ArgMax}) && random_.one_in(2);
-    Table x = random_.table(shape_, ties && input_ != Bool && !is_unsigned(input_) ? I32 : input_, -kLargest, kLargest);
+    Table x = random_.table(shape_, ties && input_ != Bool && !is_unsigned_integer(input_) ? I32 : input_, -kLargest,
+                            kLargest);
     x.dtype = input_;
     const int rarely = static_cast<int>(count_) + 1;
     const bool has_nans = is_fraction && random_.one_in(3);

@@ -34,7 +34,7 @@ inline testing::AssertionResult is_rounded(const Table& actual, Table exact, dou
     return matches(actual, exact, epsilon_of(actual.dtype), error + (actual.dtype == DType::F16 ? 0x1p-24 : 0));
   }
   const long double count = std::ldexp(1.0L, static_cast<int>(8 * size_of(actual.dtype)));
-  const long double least = is_signed(actual.dtype) ? -count / 2 : 0;
+  const long double least = is_signed_integer(actual.dtype) ? -count / 2 : 0;
   for (std::int64_t place = 0; place < std::min(actual.size(), exact.size()); ++place) {
     const long double wanted = std::clamp(exact.real[place], least, least + count - 1);
     exact.real[place] = std::abs(actual.real[place] - wanted) <= 0.5 + error ? actual.real[place] : std::rint(wanted);

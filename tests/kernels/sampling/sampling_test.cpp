@@ -324,8 +324,10 @@ TEST(Sampling, NamesWhatIsWrong) {
   };
   EXPECT_TRUE(refuses_window("max_pool: the output has the shape [1, 3, 4], and needs [2, 1, 2]", {.size = {2, 2}}));
   EXPECT_TRUE(refuses_window("along 1 to 3 axes, and is given 0", {.size = {}}));
-  EXPECT_TRUE(
-      refuses_window("the stride [1] needs a number for each of the window's 2", {.size = {2, 2}, .stride = {1}}));
+  EXPECT_TRUE(refuses_window("the stride [1, 1, 1] needs one number, or one for each of the window's 2",
+                             {.size = {2, 2}, .stride = {1, 1, 1}}));
+  EXPECT_EQ(kernels::pooled_shape(kernels::Shape{5, 7}, {.size = {3, 3}, .stride = {2}, .padding = {1}}),
+            (kernels::Shape{3, 4}));
   EXPECT_TRUE(refuses_window("the dilation is [0], and each number must be from 1", {.size = {2}, .dilation = {0}}));
   EXPECT_TRUE(refuses_window("the padding [2] is more than half", {.size = {3}, .padding = {2}}));
   EXPECT_TRUE(refuses_window("spans 5 does not fit axis 2 of the shape [2, 3, 4]", {.size = {3}, .dilation = {2}}));

@@ -67,7 +67,7 @@ std::vector<int> Case::permutation(int count) {
 
 Table Case::table(const Shape& shape, DType dtype, double low, double high) {
   constexpr std::int64_t kSteps = std::int64_t{1} << 60U;
-  if (is_unsigned(dtype)) low = std::max(low, 0.0);
+  if (is_unsigned_integer(dtype)) low = std::max(low, 0.0);
   const auto draw = [&]() -> long double {
     if (dtype == DType::Bool) return between(0, 1);
     const long double fraction = static_cast<long double>(between(0, kSteps - 1)) / kSteps;

@@ -33,7 +33,7 @@ long double decode(std::uint64_t bits, DType dtype) {
   if (dtype == DType::F32) return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
   if (is_float(dtype)) return detail::decode_float(bits, dtype);
   const std::size_t unused = 64 - 8 * size_of(dtype);
-  if (is_signed(dtype)) return static_cast<std::int64_t>(bits << unused) >> unused;
+  if (is_signed_integer(dtype)) return static_cast<std::int64_t>(bits << unused) >> unused;
   return bits << unused >> unused;
 }
 

@@ -118,7 +118,7 @@ TEST(LowerNarrowTypes, CastsConstantsAndVariablesKeepTheirValues) {
       out.statement(Op::If, {out.with_constant(Op::Lt, sample.unit, kUnits - 1)});
       out.set(variable, out.cast(sample.load(0, from, sample.unit), to));
       out.statement(Op::EndIf);
-      const DType twin = is_signed(to) ? ir::as_unsigned(to) : ir::as_signed(to);
+      const DType twin = is_signed_integer(to) ? ir::as_unsigned(to) : ir::as_signed(to);
       sample.store(1, sample.unit, out.cast(out.bitcast(out.get(variable), twin), DType::I32));
       expect_same_in_words(sample);
     }

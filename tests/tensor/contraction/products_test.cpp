@@ -92,7 +92,7 @@ TEST(DotGeneral, SeededProductsAreScaledIntoAnyView) {
     Table expected = product.expected(lhs, rhs, dtype);
     const Table old = small_integers(choices, expected.shape, dtype);
     const Tensor output = placed(choices, old);
-    dot_general_into(placed(choices, lhs), placed(choices, rhs), product.config, output, 3, -2);
+    dot_general_into(placed(choices, lhs), placed(choices, rhs), product.config, output, {.alpha = 3, .beta = -2});
     for (std::int64_t place = 0; place < old.size(); ++place) {
       expected.real[place] = 3 * expected.real[place] - 2 * old.real[place];
       expected.imaginary[place] = 3 * expected.imaginary[place] - 2 * old.imaginary[place];
@@ -126,7 +126,7 @@ TEST(DotGeneral, NamesEachMistake) {
                     "contracting axis 0 of the left shape [2, 3] has the extent 2, and axis 1 of the right "
                     "shape [3, 4] has 4"));
   EXPECT_TRUE(fails({{1}, {0}, {0}, {1}}, "batch axis 0 of the left shape [2, 3] has the extent 2"));
-  EXPECT_TRUE(throws(kInvalid, {"dot_general_into", "the output", "[2, 2]", "[2, 4]"},
+  EXPECT_TRUE(throws(kInvalid, {"dot_general_into", "the target", "[2, 2]", "[2, 4]"},
                      [] { dot_general_into(counting({2, 3}), counting({3, 4}), {{1}, {0}}, counting({2, 2})); }));
   const Tensor deep = counting(Shape(20, 1));
   EXPECT_TRUE(throws(ErrorKind::LimitExceeded, {"at most 32 axes", "40"}, [&] { dot_general(deep, deep, {}); }));
@@ -139,11 +139,11 @@ TEST(DotGeneral, WritesIntoAnOutputWithOneKernel) {
   const Tensor a = counting({2, 2});
   const Tensor output = tensor_of({2, 2}, DType::F32, {NAN, NAN, NAN, NAN});
   const DotGeneralConfig config{{1}, {0}};
-  EXPECT_EQ(stats_of([&] { dot_general_into(a, a, config, output, 2); }).launches, 1);
+  EXPECT_EQ(stats_of([&] { dot_general_into(a, a, config, output, {.alpha = 2}); }).launches, 1);
   EXPECT_TRUE(holds(output, {2, 2}, {4, 6, 12, 22}));
-  EXPECT_EQ(stats_of([&] { dot_general_into(a, a, config, matrix_transpose(output), 1, 0.5); }).launches, 1);
+  EXPECT_EQ(stats_of([&] { dot_general_into(a, a, config, matrix_transpose(output), {.beta = 0.5}); }).launches, 1);
   EXPECT_TRUE(holds(output, {2, 2}, {4, 9, 9, 22}));
-  dot_general_into(a, a, config, a, 1, 1);
+  dot_general_into(a, a, config, a, {.beta = 1});
   EXPECT_TRUE(holds(a, {2, 2}, {2, 4, 8, 14}));
 }
 

@@ -130,7 +130,8 @@ TEST(Fusion, ACachedPlanTakesNewArraysNumbersAndSettings) {
     const long double first = 64 * turn;
     EXPECT_TRUE(holds(flip(x[{turn, Slice{0, 2}}]) * turn, {2}, {(first + 1) * turn, first * turn}));
     EXPECT_TRUE(holds(x[{0, Slice{turn, turn + 2}}] + 1, {2}, {turn + 1.0L, turn + 2.0L}));
-    EXPECT_TRUE(holds(var(x[{turn, Slice{0, 2}}], 0, {}, turn == 3 ? 1 : 0), {}, {turn == 3 ? 0.5 : 0.25}));
+    EXPECT_TRUE(
+        holds(var(x[{turn, Slice{0, 2}}], 0, {.correction = turn == 3 ? 1.0 : 0.0}), {}, {turn == 3 ? 0.5 : 0.25}));
   }
   const Tensor square = counting({2, 2});
   for (int turn = 0; turn < 3; ++turn) EXPECT_TRUE(holds(sum(square, 0), {2}, {2, 4}));

@@ -160,6 +160,24 @@ TEST(Capture, AWarmUpLeavesEarlierTensorsRight) {
   EXPECT_EQ(stats_of([&] { EXPECT_TRUE(holds(x * x - x, {2}, {0, 2})); }).compilations, 0);
 }
 
+TEST(Capture, ATensorWhoseWorkNeverRunsIsRefused) {
+  const Tensor x = counting({2});
+  Tensor warmed;
+  Tensor abandoned;
+  device().warm_up([&] { warmed = x + 1; }).wait();
+  device().warm_up([&] { evaluate(warmed * 2); }).wait();
+  const auto failing = [&] {
+    evaluate(abandoned = x + 1);
+    throw std::range_error("the user's own");
+  };
+  EXPECT_THROW((void)device().capture(failing), std::range_error);
+  for (const Tensor& y : {warmed, abandoned}) {
+    EXPECT_TRUE(throws(ErrorKind::InvalidArgument, {"has no elements", "warm-up"}, [&] { (void)y.download<float>(); }));
+    EXPECT_TRUE(throws(ErrorKind::InvalidArgument, {"has no elements"}, [&] { (void)(y * 2); }));
+  }
+  EXPECT_TRUE(holds(x + 1, {2}, {1, 2}));
+}
+
 TEST(Capture, AWriteInAWarmUpDoesNotStopFusion) {
   const Tensor x = counting({2});
   device().warm_up([&] { x += 1; }).wait();

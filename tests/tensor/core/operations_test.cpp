@@ -113,15 +113,17 @@ TEST(Reductions, GiveTheirNumbers) {
   EXPECT_TRUE(holds(argmin(x), {}, {4}));
   EXPECT_TRUE(holds(all(x, 1) ^ any(x > 5, 1), {2}, {1, 1}));
   EXPECT_TRUE(holds(count_nonzero(x), {}, {5}));
-  EXPECT_TRUE(holds(var(x, 1, {}, 1), {2}, {4, 28 / 3.0}, 1e-6));
+  EXPECT_TRUE(holds(var(x, 1, {.correction = 1}), {2}, {4, 28 / 3.0}, 1e-6));
   EXPECT_TRUE(holds(standard_deviation(x, 0), {3}, {1.5, 2.5, 1.5}, 1e-6));
-  EXPECT_TRUE(holds(vector_norm(x, 1, {}, 1), {2}, {9, 10}));
-  EXPECT_TRUE(holds(log_sum_exp(x[{kAll, 1}]), {}, {std::log(std::exp(5) + 1)}, 1e-6));
+  EXPECT_TRUE(holds(vector_norm(x, 1, {.order = 1, .keepdims = true}), {2, 1}, {9, 10}));
+  EXPECT_TRUE(
+      throws(ErrorKind::InvalidArgument, {"any", "cannot omit"}, [&] { (void)any(x, 0, {.nans = Nans::Omit}); }));
+  EXPECT_TRUE(holds(logsumexp(x[{kAll, 1}]), {}, {std::log(std::exp(5) + 1)}, 1e-6));
   EXPECT_TRUE(holds(mean(x / x, 1, {.nans = Nans::Omit}), {2}, {1, 1}));
   EXPECT_TRUE(holds(reduce(astype(x, I32), {[](auto a, auto b) { return a | b; }, 0}, 1), {2}, {7, 6}));
   EXPECT_TRUE(holds(mean(full(device(), {1000}, 100, F16)), {}, {100}));
   EXPECT_TRUE(holds(sum(ones(device(), {4096}, F16)) / 2, {}, {2048}));
-  EXPECT_TRUE(holds(sum(x, {}), {2, 3}, {1, 5, 3, 4, 0, 6}));
+  EXPECT_TRUE(holds(sum(x, Axes::none()), {2, 3}, {1, 5, 3, 4, 0, 6}));
 }
 
 TEST(Reductions, KeepNanAndTheFirstOfTies) {

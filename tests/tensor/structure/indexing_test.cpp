@@ -28,8 +28,8 @@ TEST(Scatter, GivesACopyOrChangesAView) {
   EXPECT_TRUE(holds(scatter_add(x, rows, counting({3, 2}, DType::I32), 0), {3, 2}, {2, 4, 2, 3, 8, 11}));
   EXPECT_TRUE(holds(scatter(x, rows, -1, 0), {3, 2}, {-1, -1, 2, 3, -1, -1}));
   const Tensor before = x + 0;
-  scatter_into(x[{kAll, 1}], integers({2}, {0, 1}), x[{Slice{1, 3}, 1}], 0);
-  scatter_add_into(x, rows, 10, 0);
+  scatter_into(x[{Slice{1, 3}, 1}], integers({2}, {0, 1}), x[{kAll, 1}], 0);
+  scatter_add_into(10, rows, x, 0);
   EXPECT_TRUE(holds(x, {3, 2}, {10, 13, 2, 5, 24, 25}));
   EXPECT_TRUE(holds(before, {3, 2}, {0, 1, 2, 3, 4, 5}));
 }

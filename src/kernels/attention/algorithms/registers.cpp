@@ -163,7 +163,7 @@ class Unit {
   const Tiling& tiling_;
   const Block& block_;
   Slices slices_{inputs_.traits, tiling_};
-  TileOptions options_{.dtype = inputs_.traits.accumulator(), .padding = slices_.run};
+  SharedTileOptions options_{.dtype = inputs_.traits.accumulator(), .padding = slices_.run};
   SharedTile<Any> queries_{tiling_.rows, slices_.depth, options_};
   SharedTile<Any> keys_{tiling_.keys, slices_.depth, options_};
   SharedTile<Any> weights_{tiling_.rows, tiling_.keys, options_};

@@ -42,7 +42,7 @@ PanelShape::PanelShape(const DeviceProperties& device, const Tiling& tiling, int
       has_addresses(addresses == Addresses::Yes),
       is_async(device.has_async_copies && has_addresses && width * size_of(layout.dtype) >= kNarrowestCopy),
       tiles{.dtype = layout.dtype,
-            .order = layout.contiguous == Contiguous::Lines ? TileOrder::ColumnMajor : TileOrder::RowMajor,
+            .order = layout.contiguous == Contiguous::Lines ? Order::ColumnMajor : Order::RowMajor,
             .count = is_async ? tiling.stages : std::min(tiling.stages, 2),
             .padding = padding_for(device, layout)} {}
 
@@ -60,7 +60,7 @@ Panel::Panel(const Source& source, const Tiling& tiling, const Index& first_line
       in_string_(unit_pos() % side_by_side_ * shape_.width),
       remaining_(block.depth_end - block.depth_begin),
       reading_(shape_.tiles.count - 1) {
-  const bool along_depth = shape_.tiles.order == TileOrder::RowMajor;
+  const bool along_depth = shape_.tiles.order == Order::RowMajor;
   const int strings = cube_dim() / side_by_side_;
   const int length = side_by_side_ * shape_.width;
   for (int down = 0; down < shape_.strings / strings; ++down) {
@@ -74,7 +74,7 @@ Panel::Panel(const Source& source, const Tiling& tiling, const Index& first_line
 
 SharedTile<Any> Panel::block_of(const Run& run) const {
   const SharedTile<Any> stage = stage_at(filling_);
-  return (stage.order() == TileOrder::RowMajor ? stage : stage.transposed())
+  return (stage.order() == Order::RowMajor ? stage : stage.transposed())
       .block(run.down, run.along, cube_dim() / side_by_side_, side_by_side_ * shape_.width);
 }
 

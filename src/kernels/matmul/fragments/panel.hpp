@@ -22,7 +22,7 @@ struct PanelShape {
   int runs;   // That each unit moves in a step.
   bool has_addresses;
   bool is_async;
-  TileOptions tiles;
+  SharedTileOptions tiles;
 };
 
 /// Planes read one stage while later ones are filled: by asynchronous copies, or else through registers.

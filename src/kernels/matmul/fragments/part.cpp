@@ -118,7 +118,7 @@ void Part::add(const Slab& slab, Strips strips) const {
   const std::size_t end = strips == Strips::Upper ? half : sums_.size();
   for (std::size_t strip = strips == Strips::Lower ? half : 0; strip < end; ++strip) {
     // No plan has inputs of f32 unless tf32 was asked for, or the matrix units keep all its bits.
-    cubelet::multiply_add(sums_[strip], slab.strips[strip], slab.columns, MatrixPrecision::Tf32);
+    cubelet::multiply_add(sums_[strip], slab.strips[strip], slab.columns, Precision::Tf32);
   }
 }
 

@@ -63,7 +63,7 @@ void multiply_blocks(const Schedule& schedule, const Feed& a, const Feed& b, con
   const hopper::Cluster cluster(tiling.cluster);
   hopper::Pipeline pipeline(tiling.stages, /*consumers=*/cube.parts, hopper::Sharing::Cluster);
   const auto tiles_for = [&](const Feed& feed, int lines) {
-    const TileOrder order = feed.contiguous == Contiguous::Depth ? TileOrder::RowMajor : TileOrder::ColumnMajor;
+    const Order order = feed.contiguous == Contiguous::Depth ? Order::RowMajor : Order::ColumnMajor;
     return SharedTile<Any>(lines, tiling.depth, {.dtype = feed.map.dtype(), .order = order, .count = tiling.stages});
   };
   const SharedTile<Any> a_tiles = tiles_for(a, cube.rows);

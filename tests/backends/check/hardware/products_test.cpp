@@ -143,7 +143,7 @@ TEST(CheckProducts, AnUnwrittenColumnSpoilsOnlyItsOwnResults) {
     const RegisterTile<float> right(FragmentUse::B, kDepth, 8);
     right.load(blamed(columns.transposed()));
     const RegisterTile<float> sums = accumulator();
-    multiply_add(sums, left, right, MatrixPrecision::Tf32);
+    multiply_add(sums, left, right, Precision::Tf32);
     if_(sums.first_column() + sums.column_offset(1) < (bug ? 6 : 5), [&] { a.y[blamed(unit_pos())] = sums.get(1); });
   });
 }
@@ -190,7 +190,7 @@ TEST(CheckProducts, Tf32IsTruncated) {
     left.fill(1 + 0x1p-10F + 0x1p-11F + 0x1p-12F);
     right.fill(1);
     const RegisterTile<float> sums = accumulator();
-    multiply_add(sums, left, right, MatrixPrecision::Tf32);
+    multiply_add(sums, left, right, Precision::Tf32);
     keep(sums, a.y);
   });
   EXPECT_EQ(y[0], kDepth * (1 + 0x1p-10F));
