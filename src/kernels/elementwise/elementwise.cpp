@@ -31,8 +31,11 @@ void mapping::run(Job job, const std::optional<Plan>& plan, Limit limit) {
   const auto launch = [&](Job piece) {
     piece.groups[kElements].merge();
     Plan chosen = plan ? *plan : plan_for(piece);
-    // More runs would hide no more latency, and each is compiled by itself.
-    if (limit == Limit::Arithmetic && chosen.strategy == Strategy::Flat) chosen.runs = 1;
+    // There is no latency to hide. A loop is compiled once, and what depends only on numbers is computed before it.
+    if (limit == Limit::Arithmetic && chosen.strategy == Strategy::Flat && chosen.runs > 1) {
+      chosen.runs *= 2;
+      chosen.in_turn = true;
+    }
     if (chosen.strategy == Strategy::Flat || piece.groups[kElements].axes.size() < 2) {
       return launch_flat(std::move(piece), chosen);
     }

@@ -18,11 +18,12 @@ constexpr int kPacked = 1;
 struct Runs {
   int width;
   int count;                  // For each unit.
+  bool in_turn;               // Whether a loop takes them one after another.
   bool cross_rows;            // Whether a run may lie in two rows of the loose group.
   std::vector<bool> aligned;  // For each track, whether it is packed and its runs start on multiples of `width`.
 
   bool operator==(const Runs&) const = default;
-  [[nodiscard]] std::uint64_t hash() const { return hash_of(width, count, cross_rows); }
+  [[nodiscard]] std::uint64_t hash() const { return hash_of(width, count, in_turn, cross_rows); }
 };
 
 Cursor element_at(const Work& work, const Index& flat) {
@@ -55,6 +56,12 @@ void map_flat(Work work, Runs runs, Index whole_cubes) {
   const int in_cube = cube_dim() * runs.count * runs.width;
   if_(cube_pos() < whole_cubes, [&] {
     const Index first = cube_pos() * in_cube + unit_pos() * runs.width;
+    if (runs.in_turn) {
+      for (const Index run : range(Index(runs.count)).unroll(1)) {
+        map_runs(work, {run_at(work, runs, first + run * (cube_dim() * runs.width))});
+      }
+      return;
+    }
     std::vector<Run> own;
     own.reserve(runs.count);
     for (int run = 0; run < runs.count; ++run) own.push_back(run_at(work, runs, first + run * cube_dim() * runs.width));
@@ -112,7 +119,7 @@ void launch_runs(Job job, const Plan& plan) {
   const int main = main_output(job);
   const int output = static_cast<int>(job.ports.size()) - 1;
   // Lanes that are stored one by one are better off in neighbouring units.
-  Runs runs{plan.width, plan.runs, false, {}};
+  Runs runs{plan.width, plan.runs, plan.in_turn, false, {}};
   const int widest = is_packed(job, main) ? plan.width : job.widest_run(output, kElements);
   for (; runs.width > widest || start_of(job.tracks[main]) % runs.width != 0; runs.width /= 2) {
     runs.count = std::max(runs.count, std::min(2 * runs.count, kMostRuns));

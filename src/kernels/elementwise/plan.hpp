@@ -25,9 +25,10 @@ enum class Strategy : std::uint8_t {
 struct Plan {
   Strategy strategy = Strategy::Flat;
   int units = 1;
-  int width = 1;       // The most elements in a run.
-  int runs = 1;        // The most runs that a unit loads before it stores any.
-  int tile_bytes = 0;  // Of `Shared` memory.
+  int width = 1;         // The most elements in a run.
+  int runs = 1;          // The most runs that a unit loads before it stores any.
+  int tile_bytes = 0;    // Of `Shared` memory.
+  bool in_turn = false;  // Whether a unit of `Flat` takes its runs in a loop instead.
 };
 
 /// The plan for a job that has been straightened.

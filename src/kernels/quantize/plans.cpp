@@ -73,10 +73,11 @@ std::vector<Tiling> tilings_in_fragments(const DeviceProperties& device, const P
   return tilings;
 }
 
+constexpr int kMostRowsInLanes = 4;  // Of one block.
+
 /// The `variant` is how many elements of each line a unit takes in a step. They are in one block.
 std::vector<Tiling> tilings_in_lanes(const DeviceProperties& device, const Problem& problem) {
-  constexpr int kMostRows = 4;
-  const int rows = covering_power(problem.rows, 1, kMostRows);
+  const int rows = covering_power(problem.rows, 1, kMostRowsInLanes);
   const int in_element = problem.coding.in_element();
   std::vector<Tiling> tilings;
   const auto add = [&](int units, int team, int lines, std::int64_t elements) {
@@ -123,8 +124,9 @@ std::vector<Plan> plans_for(const DeviceProperties& device, const Problem& probl
   for (const Tiling& tiling : tilings_in_fragments(device, problem)) plans.push_back({Method::Fragments, tiling});
   const auto fragments = std::ssize(plans);
   for (const Tiling& tiling : tilings_in_lanes(device, problem)) plans.push_back({Method::Lanes, tiling});
-  // The matrix units take a byte as two digits, which one row does not repay.
-  if (problem.rows == 1 && problem.coding.bits > 4) std::ranges::rotate(plans, plans.begin() + fragments);
+  // The matrix units take a byte as two digits, which a few rows do not repay.
+  if (problem.rows <= kMostRowsInLanes && problem.coding.bits > 4)
+    std::ranges::rotate(plans, plans.begin() + fragments);
   plans.insert(problem.rows > most_rows_for(plans.front().method) ? plans.begin() : plans.end(), Plan{});
   return plans;
 }
