@@ -9,6 +9,7 @@
 
 #include "backends/cpu/llvm_library.hpp"
 #include "backends/cpu/object_file.hpp"
+#include "backends/cpu/sections.hpp"
 #include "ir/fail.hpp"
 
 namespace cubelet::cpu {
@@ -32,12 +33,11 @@ class Linker {
  public:
   Linker() {
     LLVMOrcLLJITBuilderRef builder = llvm_.OrcCreateLLJITBuilder();
-    // The default linker of this version looks for LLVM's own symbols among the process's, where ours are not.
-    if (llvm_.major_version == 17) {
-      const auto older_linker = [](void* /*context*/, LLVMOrcExecutionSessionRef session, const char* /*triple*/) {
-        return llvm_library().OrcCreateRTDyldObjectLinkingLayerWithSectionMemoryManager(session);
+    if (has_older_linker()) {
+      const auto make_layer = [](void* self, LLVMOrcExecutionSessionRef session, const char* /*triple*/) {
+        return Sections::make_layer(session, static_cast<Linker*>(self)->next_sections_);
       };
-      llvm_.OrcLLJITBuilderSetObjectLinkingLayerCreator(builder, older_linker, nullptr);
+      llvm_.OrcLLJITBuilderSetObjectLinkingLayerCreator(builder, make_layer, this);
     }
     check(llvm_.OrcCreateLLJIT(&jit_, builder));  // It takes the builder.
     session_ = llvm_.OrcLLJITGetExecutionSession(jit_);
@@ -74,6 +74,7 @@ class Linker {
 
   void* link(LLVMOrcJITDylibRef library, std::string_view object, const std::string& symbol) {
     const std::lock_guard lock(mutex_);
+    if (has_older_linker()) next_sections_ = std::make_unique<Sections>(object.size());
     LLVMMemoryBufferRef bytes = llvm_.CreateMemoryBufferWithMemoryRangeCopy(object.data(), object.size(), "kernel");
     check(llvm_.OrcLLJITAddObjectFile(jit_, library, bytes));
 
@@ -92,7 +93,11 @@ class Linker {
   }
 
  private:
+  /// It is the default of 16. That of 17 looks for LLVM's own symbols among the process's, where ours are not.
+  [[nodiscard]] bool has_older_linker() const { return llvm_.major_version <= 17; }
+
   const LlvmLibrary& llvm_ = llvm_library();
+  std::unique_ptr<Sections> next_sections_;
   LLVMOrcLLJITRef jit_ = nullptr;
   LLVMOrcExecutionSessionRef session_ = nullptr;
   std::mutex mutex_;

@@ -1,5 +1,10 @@
 // What the generated code looks like, for the host and for machines that it is not.
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <cubelet/lang/async.hpp>
+
+#include <numbers>
 
 #include "backends/cpu/compiler.hpp"
 #include "codegen/llvm/generate.hpp"
@@ -228,6 +233,33 @@ TEST(Code, CompilesForNeon) {
   constexpr unsigned char kAArch64 = 183;
   EXPECT_EQ(object.substr(1, 3), "ELF");
   EXPECT_EQ(static_cast<unsigned char>(object.at(kMachineField)), kAArch64);
+}
+
+/// Leaves the process only single free pages that are gigabytes apart, as a GPU's driver may.
+void scatter_free_pages() {
+  constexpr std::size_t kApart = std::size_t{8} << 30U;
+  constexpr std::size_t kHoles = 16;
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  const auto reserve = [](std::size_t bytes) {
+    return static_cast<char*>(mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  };
+  char* const range = reserve(kApart * kHoles);
+  while (reserve(page) > range) {
+  }
+  for (std::size_t hole = 0; hole < kHoles; ++hole) munmap(range + hole * kApart + page, page);
+}
+
+TEST(Code, FindsItsConstantsInAScatteredAddressSpace) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto run = [] {
+    const Device device = Device::open("cpu");
+    const Buffer<float> y = device.zeros<float>(1);
+    scatter_free_pages();
+    device.launch(Kernel("constants", [](Out<float> out) { out[absolute_pos()] = exp(out[absolute_pos()] + 1); }),
+                  Grid::cover(1), y);
+    std::_Exit(std::abs(y.download()[0] - std::numbers::e) < 1e-6 ? 0 : 1);
+  };
+  EXPECT_EXIT(run(), testing::ExitedWithCode(0), "");
 }
 
 }  // namespace
