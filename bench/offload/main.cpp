@@ -37,7 +37,7 @@ void compare(bench::Report& report, const Workload& workload, int power, const O
   const Tensor here = linspace(cpu, 0, 1, std::int64_t{1} << power);
   const Tensor governed = to_device(here, offload.device());
   // Asking for the memory tells the policy that the host may have changed it, so that each run uploads, as by hand.
-  const auto changed = [](const Tensor& x) -> const Tensor& {
+  const auto changed = [](Tensor x) {
     (void)packed_memory(x, detail::Intent::Write);
     return x;
   };
