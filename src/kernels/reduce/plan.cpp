@@ -132,8 +132,13 @@ class CpuPlanner {
     const Side& elements = problem_.elements;
     const bool by_lines = elements.line >= plane_ / 2;
     const int items = power_within((by_lines ? elements.line : elements.size) / plane_, 1, kItems);
-    const Tiling tiling{
-        .direction = Direction::Along, .units = plane_, .team = plane_, .items = items, .tail = Tail::ItemByItem};
+    const Tiling tiling{.direction = Direction::Along,
+                        .units = plane_,
+                        .team = plane_,
+                        .items = items,
+                        .tail = Tail::ItemByItem,
+                        .in_streams = elements.stride == 1 &&
+                                      elements.line * problem_.element_bytes >= std::int64_t{items} * kPageBytes};
     // Where the next output's lines follow short ones, a part takes only a few, and the next cube goes on with each.
     const bool is_continued = by_lines && elements.line < elements.size && problem_.outputs.size > 1 &&
                               problem_.outputs.stride < kPageBytes / problem_.element_bytes;

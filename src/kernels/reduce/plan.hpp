@@ -37,6 +37,8 @@ struct Tiling {
   Tail tail = Tail::OneTurn;
   /// Whether each turn ends in a barrier. A CPU would otherwise take each packet through all turns by itself.
   bool lockstep = false;
+  /// Whether each item goes through a stretch of its own. A core's prefetcher has more in flight for several streams.
+  bool in_streams = false;
 
   [[nodiscard]] int teams() const { return units / team; }
   /// How many outputs, and how many elements of one output, a run has.
@@ -48,7 +50,7 @@ struct Tiling {
 
   bool operator==(const Tiling&) const = default;
   [[nodiscard]] std::uint64_t hash() const {
-    return hash_of(direction, units, team, width, items, repeats, packet, tail, lockstep);
+    return hash_of(direction, units, team, width, items, repeats, packet, tail, lockstep, in_streams);
   }
 };
 

@@ -19,6 +19,13 @@ struct Place {
   std::vector<Values> states;
 };
 
+/// Where a team reads in one turn.
+struct Items {
+  Index first;
+  int count;
+  Index distance;
+};
+
 /// What is fetched for a place in one turn: for each item, the operands of each input.
 using Fetched = std::vector<std::vector<std::vector<Values>>>;
 
@@ -54,14 +61,14 @@ class Tile {
     Index done = take_whole_turns(line, begin, end, tiling_.items);
     if (tiling_.tail == Tail::OneTurn && tiling_.turn_elements() > 1) {
       const Index end_of_runs = end - end % run;
-      if_(done < end_of_runs, [&] { take(line, done, tiling_.items, run, &end_of_runs); });
+      if_(done < end_of_runs, [&] { take(line, {done, tiling_.items, tiling_.team * run}, run, &end_of_runs); });
       if (run == 1 || work_.rank(kElements) > 1) return;
       done = end_of_runs;
     } else if (tiling_.items > 1) {
       done = take_whole_turns(line, done, end, 1);
     }
     if (tiling_.team * run == 1) return;
-    for (const Index first : range(done, end, tiling_.team).unroll(1)) take(line, first, 1, 1, &end);
+    for (const Index first : range(done, end, tiling_.team).unroll(1)) take(line, {first, 1, 0}, 1, &end);
   }
 
   /// Leaves the states of each team in its first member.
@@ -100,27 +107,30 @@ class Tile {
   /// Returns where they end.
   Index take_whole_turns(const Cursor& line, const Index& begin, const Index& end, int items) {
     const int run = tiling_.run_elements();
-    const int length = tiling_.team * items * run;
+    const int side_by_side = tiling_.team * run;
+    const int length = side_by_side * items;
     const Index turns = (end - begin) / length;
     for (const Index turn : range(turns).unroll(1)) {
-      take(line, begin + turn * length, items, run, nullptr);
+      const Items own = tiling_.in_streams ? Items{begin + turn * side_by_side, items, turns * side_by_side}
+                                           : Items{begin + turn * length, items, side_by_side};
+      take(line, own, run, nullptr);
       if (tiling_.lockstep) sync_cube();
     }
     return begin + turns * length;
   }
 
-  /// One turn, in which each member reads `items` runs of `run` elements, but none from `end` on. A unit that
+  /// One turn, in which each member reads a run of `run` elements for each item, but none from `end` on. A unit that
   /// lacks its first place lacks the others too.
-  void take(const Cursor& line, const Index& first, int items, int run, const Index* end) {
-    if_(places_[0].exists, [&] { load_and_absorb(line, first, items, run, end); });
+  void take(const Cursor& line, const Items& items, int run, const Index* end) {
+    if_(places_[0].exists, [&] { load_and_absorb(line, items, run, end); });
   }
 
   /// All loads come before any arithmetic, so that they are on their way together.
-  void load_and_absorb(const Cursor& line, const Index& first, int items, int run, const Index* end) {
+  void load_and_absorb(const Cursor& line, const Items& items, int run, const Index* end) {
     std::vector<Bool> valid;
-    std::vector<Fetched> fetched(places_.size(), Fetched(items));
-    for (int item = 0; item < items; ++item) {
-      const Index element = first + member_ * run + item * tiling_.team * run;
+    std::vector<Fetched> fetched(places_.size(), Fetched(items.count));
+    for (int item = 0; item < items.count; ++item) {
+      const Index element = items.first + member_ * run + item * items.distance;
       const Cursor move = line + work_.move(kElements, element);
       valid.push_back(end != nullptr ? element < *end : Bool(true));
       for (std::size_t place = 0; place < places_.size(); ++place) {

@@ -237,7 +237,7 @@ Planner any_planner(Case& random) {
       return 1 << random.between(0, std::bit_width(static_cast<unsigned>(most)) - 1);
     };
     Plan plan;
-    auto& [direction, units, team, width, items, repeats, packet, tail, lockstep] = plan.tiling;
+    auto& [direction, units, team, width, items, repeats, packet, tail, lockstep, in_streams] = plan.tiling;
     direction = random.one_in(2) ? Direction::Along : Direction::Across;
     units = std::min(device.max_units, 4 * power_up_to(32));
     team = power_up_to(units);
@@ -249,6 +249,7 @@ Planner any_planner(Case& random) {
     if (width == 1) packet = power_up_to(static_cast<int>(std::min<std::int64_t>(problem.outputs.line, units / team)));
     tail = random.one_in(3) ? Tail::ItemByItem : Tail::OneTurn;
     lockstep = random.one_in(4);
+    in_streams = random.one_in(3);
     plan.turns = is_interpreter() && !random.one_in(3) ? random.between(2, 5) : random.between(6, 64);
     plan.by_lines = random.one_in(2) && problem.elements.line > 1;
     return plan;
