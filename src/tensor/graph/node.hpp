@@ -16,6 +16,7 @@ struct Residence {
   mutable std::mutex mutex;
   Buffer<Any> copy;                       // Current, or empty.
   std::atomic<double> credit = 0;         // Seconds that steps have lost by its being where it is.
+  std::atomic<double> gain = 0;           // Seconds that the GPU had to offer, over all the steps that led to it.
   std::atomic<bool> is_away = false;      // The node's own buffer is out of date.
   std::atomic<bool> is_captured = false;  // A captured graph uses that buffer.
   std::atomic<bool> is_unread = false;    // By the host, since a step wrote it.

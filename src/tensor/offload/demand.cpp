@@ -52,8 +52,9 @@ Demand::Demand(const Snapshot& graph, const Step& step)
   for (const Call::Result& result : call.results) note_type(result.dtype);
 }
 
-double Demand::seconds_on(const Calibration& device) const {
-  const double arithmetic = formula_operations * device.formula_seconds + call_operations * device.product_seconds;
+double Demand::seconds_on(const Calibration& device, double slowdown) const {
+  const double arithmetic =
+      formula_operations * device.formula_seconds * slowdown + call_operations * device.product_seconds;
   return std::max(device.kernel.seconds_for(bytes),
                   device.kernel.seconds_for(0) + arithmetic * (uses_f64 ? device.f64_factor : 1));
 }

@@ -9,8 +9,8 @@ namespace cubelet::lazy {
 struct Demand {
   Demand(const Snapshot& graph, const Step& step);
 
-  /// Without any transfer.
-  [[nodiscard]] double seconds_on(const Calibration& device) const;
+  /// Without any transfer. Formulas are `slowdown` times as slow as they were measured.
+  [[nodiscard]] double seconds_on(const Calibration& device, double slowdown = 1) const;
   /// What a device lacks for it, such as "f64", or nothing.
   [[nodiscard]] std::string_view lack_of(const DeviceProperties& device) const;
 

@@ -16,7 +16,7 @@ Offload::Offload(const OffloadOptions& options) {
   if (chosen.gpu->properties().kind == DeviceKind::Cpu) chosen.gpu.reset();
   lazy::Placer::Costs costs;
   if (chosen.gpu && options.cpu_below < options.gpu_from)
-    costs = {lazy::calibration_of(cpu), lazy::calibration_of(*chosen.gpu)};
+    costs = {lazy::calibration_of(cpu), lazy::calibration_of(*chosen.gpu), cpu.properties().processors};
   placer_ = std::make_shared<lazy::Placer>(cpu, chosen, costs);
   lazy::set_policy(cpu, placer_);
 }

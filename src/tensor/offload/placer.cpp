@@ -26,9 +26,12 @@ std::string show_time(double seconds) {
 }  // namespace
 
 Placer::Decision Placer::weigh(const Demand& demand) const {
-  Decision decision{.work = {demand.seconds_on(costs_.cpu), demand.seconds_on(costs_.gpu)}};
+  constexpr std::int64_t kElementsOfThread = 1 << 16;  // Fewer do not wake another.
+  const auto threads = static_cast<double>(std::clamp<std::int64_t>(demand.size / kElementsOfThread, 1, costs_.cores));
+  Decision decision{.work = {demand.seconds_on(costs_.cpu, costs_.cores / threads), demand.seconds_on(costs_.gpu)}};
   auto& [to_host, to_gpu] = decision.transfers;
   double credit = 0;
+  double gain = 0;
   for (Node* node : demand.arrays) {
     const Residence& residence = node->residence;
     const std::lock_guard lock(residence.mutex);
@@ -36,10 +39,19 @@ Placer::Decision Placer::weigh(const Demand& demand) const {
     if (residence.is_away) to_host += costs_.gpu.download.seconds_for(bytes);
     if (residence.copy.empty()) to_gpu += costs_.gpu.upload.seconds_for(bytes);
     credit = std::max(credit, residence.credit.load(kRelaxed));
+    gain = std::max(gain, residence.gain.load(kRelaxed));
+  }
+  decision.gain = gain + std::max(decision.work[0] - decision.work[1], 0.0);
+  const double download = costs_.gpu.download.seconds_for(demand.result_bytes);
+  if (gain == 0 && to_gpu > 0 && last_size_.load(kRelaxed) == demand.size &&
+      last_gain_.load(kRelaxed) > to_gpu + download + decision.gain) {
+    decision.side = Side::Gpu;
+    decision.reason = Reason::Habit;
+    return decision;
   }
   // The results come back as often as results lately have.
   const double share_read = std::min(read_.load(kRelaxed) / made_.load(kRelaxed), 1.0);
-  decision.work[1] += share_read * costs_.gpu.download.seconds_for(demand.result_bytes);
+  decision.work[1] += share_read * download;
   const double saving = std::abs(decision.work[0] - decision.work[1]);
   const bool gpu_is_faster = decision.work[1] < decision.work[0];
   const double price = gpu_is_faster ? to_gpu - to_host : to_host - to_gpu;
@@ -115,6 +127,9 @@ void Placer::remember(const Demand& demand, const Decision& decision) {
       if (nodes == &demand.results || node == demand.target) node->residence.is_unread.store(true, kRelaxed);
     }
   }
+  for (Node* node : demand.results) node->residence.gain.store(decision.gain, kRelaxed);
+  last_size_.store(demand.size, kRelaxed);
+  last_gain_.store(decision.gain, kRelaxed);
   made_.store(made_.load(kRelaxed) * kFading + demand.result_bytes, kRelaxed);
   read_.store(read_.load(kRelaxed) * kFading, kRelaxed);
   const std::lock_guard lock(mutex_);
@@ -138,6 +153,7 @@ std::string Placer::explain(const Decision& decision) const {
     case Reason::Lacks: return fmt::format("the GPU lacks {}", decision.lack);
     case Reason::Tied: return "a captured graph, or a buffer outside, has its memory on the host";
     case Reason::NoMemory: return "the GPU has no memory left";
+    case Reason::Habit: return "the last run of steps of this size repaid the move";
     case Reason::Threshold:
       return decision.side == Side::Cpu ? fmt::format("it is below cpu_below, {}", options_.cpu_below)
                                         : fmt::format("it reaches gpu_from, {}", options_.gpu_from);

@@ -2,7 +2,8 @@
 //
 // A step goes where it and its transfers take less time. By that alone a loop of cheap steps would never move, since no
 // one of them pays for the transfer. So what a step loses by staying is kept as a credit with its arrays, and they move
-// once the credit covers the cost: at worst that is twice the time that foresight would have taken.
+// once the credit covers the cost: at worst that is twice the time that foresight would have taken. Programs repeat
+// themselves, so the next such loop moves at once if the last one would have repaid that.
 #pragma once
 
 #include <cubelet/tensor/offload.hpp>
@@ -21,6 +22,7 @@ class Placer final : public Policy {
   struct Costs {
     Calibration cpu;
     Calibration gpu;
+    int cores = 1;  // That shared the work from which `cpu` comes.
   };
 
   /// `options.gpu` is the one that it uses, if any.
@@ -36,7 +38,7 @@ class Placer final : public Policy {
 
  private:
   enum class Side : std::uint8_t { Cpu, Gpu };
-  enum class Reason : std::uint8_t { NoGpu, Lacks, Tied, Threshold, NoMemory, Faster, Credit };
+  enum class Reason : std::uint8_t { NoGpu, Lacks, Tied, Threshold, NoMemory, Faster, Credit, Habit };
 
   struct Decision {
     Side side = Side::Cpu;
@@ -47,6 +49,7 @@ class Placer final : public Policy {
     std::array<double, 2> work = {};  // Seconds on each side.
     std::array<double, 2> transfers = {};
     double credit = 0;  // That its arrays are left with.
+    double gain = 0;    // And its results.
   };
 
   [[nodiscard]] Decision decide(const Demand& demand) const;
@@ -68,6 +71,9 @@ class Placer final : public Policy {
   // Bytes of results lately, and those of them that the host has asked for.
   std::atomic<double> made_ = 1;
   std::atomic<double> read_ = 1;
+  // Of the latest step.
+  std::atomic<std::int64_t> last_size_ = 0;
+  std::atomic<double> last_gain_ = 0;
 };
 
 }  // namespace cubelet::lazy

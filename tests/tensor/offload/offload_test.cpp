@@ -81,6 +81,22 @@ TEST_F(Placing, ALoopOfCheapStepsMovesOnceAndStays) {
   EXPECT_EQ(x.download<float>(), std::vector<float>(kMany, kSteps + 0.5));
 }
 
+TEST_F(Placing, ALoopMovesAtOnceIfTheLastOneWouldHaveRepaidThat) {
+  const auto first_of_loop = [&](int steps) {
+    Tensor x = halves(kMany) + 1;
+    evaluate(x);
+    Placement first = last();
+    for (int step = 1; step < steps; ++step) evaluate(x = x + 1);
+    EXPECT_EQ(x.download<float>().back(), steps + 0.5);
+    return first;
+  };
+  EXPECT_EQ(first_of_loop(100).device, cpu_);
+  const Placement second = first_of_loop(1);
+  EXPECT_EQ(second.device, device());
+  EXPECT_EQ(second.reason, "the last run of steps of this size repaid the move");
+  EXPECT_EQ(first_of_loop(1).device, cpu_);
+}
+
 TEST_F(Placing, ALoopWhoseResultsTheHostReadsStaysThere) {
   const Tensor x = halves(kMany);
   for (int step = 0; step < 40; ++step) ASSERT_EQ((x + step).download<float>()[7], step + 0.5);
