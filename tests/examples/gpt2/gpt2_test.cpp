@@ -103,6 +103,7 @@ TEST(Gpt2Files, OneThatIsDamagedIsNamed) {
       {"config.json", "n_embd", "width", "config.json", "n_embd"},
       {"config.json", "gpt2", "llama", "config.json", "model_type is \"llama\""},
       {"config.json", R"("n_layer": 2)", R"("n_layer": 3)", "model.safetensors", "no tensor 'h.2.ln_1.weight'"},
+      {"config.json", R"("n_layer": 2)", R"("n_layer": 1)", "config.json", "n_layer is less"},
       {"config.json", "261", "300", "model.safetensors", "shape [261, 16], and the model needs [300, 16]"},
       {"model.safetensors", "", "version https://", "model.safetensors", "not in the safetensors format"},
       {"model.safetensors", "F32", "I32", "model.safetensors", "'wte.weight' is of I32"},

@@ -24,7 +24,7 @@ int cases(int count) { return is_interpreter() ? 8 * count : count; }
 
 Plan any_plan(Case& random, Strategy strategy) {
   const auto power = [&](int low, int high) { return 1 << random.between(low, high); };
-  return {strategy, power(3, 7), power(0, 3), power(0, 1), power(9, 13)};
+  return {strategy, power(3, 7), power(0, 3), power(0, 1), power(9, 13), random.one_in(3)};
 }
 
 Table permuted(const Table& x, const std::vector<int>& axes) {
